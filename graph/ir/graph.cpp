@@ -1,0 +1,110 @@
+#include "sinter/graph/ir/graph.hpp"
+
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::ir {
+namespace {
+
+std::vector<TensorType> operand_types(const Graph& graph, const Node& node) {
+  std::vector<TensorType> types;
+  types.reserve(node.operands.size());
+  for (const Value operand : node.operands) {
+    if (position(operand) >= graph.size())
+      fail(ErrorCode::invalid_argument, "{}: an operand is not in the graph", describe(node));
+    types.push_back(graph.type(operand));
+  }
+  return types;
+}
+
+}  // namespace
+
+std::string describe(const Node& node) {
+  if (node.origins.empty() && node.name.empty()) return std::string(name_of(node.op));
+  return fmt::format("{} ({})", name_of(node.op), node.origins.empty() ? node.name : node.origins.front());
+}
+
+Value Graph::add(Node node) {
+  Inference inference(name_of(node.op), operand_types(*this, node),
+                      node.origins.empty() ? "" : node.origins.front());
+  node.type = infer(node.op, inference);
+  byte_count(node.type);  // throws if the size overflows
+  const auto value = static_cast<Value>(nodes_.size());
+  if (node.is<Input>()) {
+    check_input_name(node.name);
+    inputs_.push_back(value);
+  }
+  for (Requirement& requirement : inference.take_requirements()) require(std::move(requirement));
+  if (node.id == Node::no_id) node.id = next_id_;
+  next_id_ = std::max(next_id_, node.id + 1);
+  nodes_.push_back(std::move(node));
+  return value;
+}
+
+Value Graph::add(Op op, std::vector<Value> operands, Origins origins) {
+  return add(Node{.op = std::move(op), .operands = std::move(operands), .origins = std::move(origins)});
+}
+
+void Graph::add_output(std::string name, Value value) {
+  if (position(value) >= size()) fail(ErrorCode::invalid_argument, "output '{}' is not in the graph", name);
+  outputs_.push_back({std::move(name), value});
+}
+
+void Graph::require(Requirement requirement) {
+  const bool known = std::ranges::any_of(requirements_, [&](const Requirement& other) {
+    if (other.relation != requirement.relation) return false;
+    return (other.left == requirement.left && other.right == requirement.right) ||
+           (other.relation == Requirement::Relation::equal && other.left == requirement.right &&
+            other.right == requirement.left);
+  });
+  if (!known) requirements_.push_back(std::move(requirement));
+}
+
+void Graph::set_name(Value value, std::string name) {
+  Node& node = nodes_[position(value)];
+  if (node.is<Input>() && name != node.name) check_input_name(name);
+  node.name = std::move(name);
+}
+
+void Graph::check_input_name(const std::string& name) const {
+  if (name.empty()) fail(ErrorCode::invalid_argument, "an input needs a name");
+  for (const Value input : inputs_) {
+    if ((*this)[input].name == name)
+      fail(ErrorCode::invalid_argument, "there is already an input '{}'", name);
+  }
+}
+
+std::vector<Value> Graph::values() const {
+  std::vector<Value> values(size());
+  for (std::size_t i = 0; i < size(); ++i) values[i] = static_cast<Value>(i);
+  return values;
+}
+
+std::optional<Value> Graph::find(std::string_view name) const {
+  for (std::size_t i = size(); i-- > 0 && !name.empty();) {
+    if (nodes_[i].name == name) return static_cast<Value>(i);
+  }
+  return std::nullopt;
+}
+
+Signature Graph::signature() const {
+  Signature signature{.requirements = requirements_};
+  for (const Value input : inputs_) {
+    const Node& node = (*this)[input];
+    signature.inputs.push_back({node.name, node.type, node.as<Input>()->pinned});
+  }
+  for (const Output& output : outputs_) signature.outputs.push_back({output.name, type(output.value)});
+  return signature;
+}
+
+Dim Graph::flops(Value value) const {
+  const Node& node = (*this)[value];
+  return ir::flops(node.op, {operand_types(*this, node), node.type});
+}
+
+Graph Graph::successor() const {
+  Graph next;
+  next.next_id_ = next_id_;
+  return next;
+}
+
+}  // namespace sinter::ir

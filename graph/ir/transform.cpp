@@ -1,0 +1,113 @@
+#include "sinter/graph/ir/transform.hpp"
+
+#include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::ir {
+namespace {
+
+Graph copy_nodes(const Graph& graph, Graph target, const ValueMap<bool>& wanted, const NodeCopier& copy) {
+  ValueMap<Value> copies(graph);
+  for (const Value value : graph.values()) {
+    if (!wanted[value]) continue;
+    Node node = graph[value];
+    for (Value& operand : node.operands) operand = copies[operand];
+    copies[value] = copy(target, std::move(node));
+  }
+  for (const Output& output : graph.outputs()) target.add_output(output.name, copies[output.value]);
+  return target;
+}
+
+class Narrowing {
+ public:
+  Narrowing(const Graph& graph, const SymbolBounds& bounds) {
+    const std::vector<Dim> symbols = graph.signature().symbols();
+    for (const auto& [name, wanted] : bounds) {
+      const auto symbol = std::ranges::find(symbols, name, &Dim::symbol_name);
+      if (symbol == symbols.end()) {
+        fail(ErrorCode::invalid_argument, "there is no size '{}'. The inputs' sizes are: {}", name,
+             symbols.empty() ? "all fixed" : fmt::format("{}", fmt::join(symbols, ", ")));
+      }
+      const Interval old = symbol->bounds();
+      const Interval both{std::max(old.low, wanted.low), std::min(old.high, wanted.high)};
+      if (both.low > both.high) {
+        fail(ErrorCode::shape_mismatch, "size '{}' must lie in {}..{}, so it cannot lie in {}..{}", name,
+             old.low, old.high, wanted.low, wanted.high);
+      }
+      replacements_[name] = both.low == both.high ? Dim(both.low) : Dim::symbol(name, both);
+    }
+  }
+
+  void operator()(Dim* dim) const {
+    *dim = dim->substitute([&](std::string_view name) -> std::optional<Dim> {
+      const auto found = replacements_.find(name);
+      if (found == replacements_.end()) return std::nullopt;
+      return found->second;
+    });
+  }
+  void operator()(Shape* shape) const {
+    for (Dim& dim : *shape) (*this)(&dim);
+  }
+  void operator()(TensorType* type) const { (*this)(&type->shape); }
+  void operator()(const void*) const {}
+
+ private:
+  std::map<std::string, Dim, std::less<>> replacements_;
+};
+
+}  // namespace
+
+ValueMap<bool> live_nodes(const Graph& graph) {
+  ValueMap<bool> live(graph);
+  for (const Value input : graph.inputs()) live[input] = true;
+  for (const Output& output : graph.outputs()) live[output.value] = true;
+  for (std::size_t i = graph.size(); i-- > 0;) {
+    const auto value = static_cast<Value>(i);
+    if (!live[value]) continue;
+    for (const Value operand : graph[value].operands) live[operand] = true;
+  }
+  return live;
+}
+
+Graph transform(const Graph& graph, const NodeCopier& copy) {
+  Graph target = graph.successor();
+  for (const Requirement& requirement : graph.requirements()) target.require(requirement);
+  return copy_nodes(graph, std::move(target), live_nodes(graph), copy);
+}
+
+Graph prune(const Graph& graph) {
+  return transform(graph, [](Graph& target, Node node) { return target.add(std::move(node)); });
+}
+
+Graph decompose_composites(const Graph& graph, const std::function<bool(const Node&)>& keep) {
+  return transform(graph, [&](Graph& target, Node node) {
+    if (!is_composite(node.op) || (keep && keep(node))) return target.add(std::move(node));
+    Builder build(target, node.origins);
+    const Value result = build.broadcast(decompose(node.op, build, node.operands), node.type.shape);
+    target.set_name(result, node.name);
+    return result;
+  });
+}
+
+Graph specialize(const Graph& graph, const SymbolBounds& bounds) {
+  const Narrowing narrow(graph, bounds);
+  Graph target = graph.successor();
+  for (Requirement requirement : graph.requirements()) {
+    narrow(&requirement.left);
+    narrow(&requirement.right);
+    const bool equality = requirement.relation == Requirement::Relation::equal;
+    const Dim& left = requirement.left;
+    const Dim& right = requirement.right;
+    if (provably_at_most(right + 1, left) || (equality && provably_at_most(left + 1, right))) {
+      fail(ErrorCode::shape_mismatch, "{}: the given sizes would need {}", requirement.reason,
+           to_string(requirement));
+    }
+    if (equality ? left != right : !provably_at_most(left, right)) target.require(std::move(requirement));
+  }
+  return copy_nodes(graph, std::move(target), ValueMap<bool>(graph, true), [&](Graph& into, Node node) {
+    for (const Attribute& attribute : attributes_of(node.op)) std::visit(narrow, attribute.field);
+    return into.add(std::move(node));
+  });
+}
+
+}  // namespace sinter::ir

@@ -1,0 +1,106 @@
+// Elementwise ops, and the conversion of the numbers that stand beside tensors in them.
+#include "sinter/graph/graph_state.hpp"
+#include "sinter/graph/ops.hpp"
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter {
+namespace {
+
+using ir::Function;
+
+const GraphTensor* tensor_of(const Operand& operand) { return std::get_if<GraphTensor>(&operand.value); }
+
+// `operand` as a tensor of `state`'s graph. A number becomes a `dtype`, which must hold it exactly unless it
+// is a float.
+GraphTensor materialize(Function function, GraphState& state, const Operand& operand, DType dtype) {
+  if (const GraphTensor* tensor = tensor_of(operand)) return *tensor;
+  const auto& number = std::get<Tensor>(operand.value);
+  Tensor converted = number.cast(dtype);
+  const bool exact = converted.as_double(0) == number.as_double(0) &&
+                     (is_float(number.dtype()) || converted.cast(number.dtype()) == number);
+  if (!is_float(dtype) && !exact) {
+    fail(ErrorCode::type_mismatch, "{}: {} cannot hold {} ({}). Cast the tensor first",
+         ir::Elementwise{function}.name(), dtype, number.as_double(0), state.place(operand.location));
+  }
+  return state.make(ir::Constant{std::move(converted)}, {}, operand.location);
+}
+
+GraphTensor apply(Function function, std::initializer_list<const Operand*> operands) {
+  const Location location = (*operands.begin())->location;
+  const auto* first =
+      std::ranges::find_if(operands, [](const Operand* operand) { return tensor_of(*operand) != nullptr; });
+  if (first == operands.end()) {
+    fail(ErrorCode::invalid_argument, "{}: needs a tensor, not only numbers ({}:{})",
+         ir::Elementwise{function}.name(), location.file_name(), location.line());
+  }
+  const GraphTensor& model = *tensor_of(**first);
+  GraphState& state = GraphState::of(model);
+  std::vector<GraphTensor> tensors;
+  for (const Operand* operand : operands)
+    tensors.push_back(materialize(function, state, *operand, model.dtype()));
+  return state.make(ir::Elementwise{function}, tensors, location);
+}
+
+DType choice_dtype(const Operand& a, const Operand& b) {
+  if (const GraphTensor* tensor = tensor_of(a)) return tensor->dtype();
+  if (const GraphTensor* tensor = tensor_of(b)) return tensor->dtype();
+  const bool whole =
+      is_integer(std::get<Tensor>(a.value).dtype()) && is_integer(std::get<Tensor>(b.value).dtype());
+  return whole ? DType::i64 : DType::f32;
+}
+
+}  // namespace
+
+GraphTensor operator-(const Operand& x) { return apply(Function::neg, {&x}); }
+GraphTensor operator~(const Operand& x) { return apply(Function::bit_not, {&x}); }
+GraphTensor abs(const Operand& x) { return apply(Function::abs, {&x}); }
+GraphTensor sign(const Operand& x) { return apply(Function::sign, {&x}); }
+GraphTensor floor(const Operand& x) { return apply(Function::floor, {&x}); }
+GraphTensor ceil(const Operand& x) { return apply(Function::ceil, {&x}); }
+GraphTensor round(const Operand& x) { return apply(Function::round, {&x}); }
+GraphTensor sqrt(const Operand& x) { return apply(Function::sqrt, {&x}); }
+GraphTensor exp(const Operand& x) { return apply(Function::exp, {&x}); }
+GraphTensor log(const Operand& x) { return apply(Function::log, {&x}); }
+GraphTensor tanh(const Operand& x) { return apply(Function::tanh, {&x}); }
+GraphTensor sigmoid(const Operand& x) { return apply(Function::sigmoid, {&x}); }
+GraphTensor erf(const Operand& x) { return apply(Function::erf, {&x}); }
+GraphTensor sin(const Operand& x) { return apply(Function::sin, {&x}); }
+GraphTensor cos(const Operand& x) { return apply(Function::cos, {&x}); }
+
+GraphTensor operator+(const Operand& a, const Operand& b) { return apply(Function::add, {&a, &b}); }
+GraphTensor operator-(const Operand& a, const Operand& b) { return apply(Function::sub, {&a, &b}); }
+GraphTensor operator*(const Operand& a, const Operand& b) { return apply(Function::mul, {&a, &b}); }
+GraphTensor operator/(const Operand& a, const Operand& b) { return apply(Function::div, {&a, &b}); }
+GraphTensor mod(const Operand& a, const Operand& b) { return apply(Function::mod, {&a, &b}); }
+GraphTensor rem(const Operand& a, const Operand& b) { return apply(Function::rem, {&a, &b}); }
+GraphTensor minimum(const Operand& a, const Operand& b) { return apply(Function::minimum, {&a, &b}); }
+GraphTensor maximum(const Operand& a, const Operand& b) { return apply(Function::maximum, {&a, &b}); }
+GraphTensor equal(const Operand& a, const Operand& b) { return apply(Function::equal, {&a, &b}); }
+GraphTensor not_equal(const Operand& a, const Operand& b) { return apply(Function::not_equal, {&a, &b}); }
+GraphTensor operator<(const Operand& a, const Operand& b) { return apply(Function::less, {&a, &b}); }
+GraphTensor operator<=(const Operand& a, const Operand& b) { return apply(Function::less_equal, {&a, &b}); }
+GraphTensor operator&(const Operand& a, const Operand& b) { return apply(Function::bit_and, {&a, &b}); }
+GraphTensor operator|(const Operand& a, const Operand& b) { return apply(Function::bit_or, {&a, &b}); }
+GraphTensor operator^(const Operand& a, const Operand& b) { return apply(Function::bit_xor, {&a, &b}); }
+GraphTensor operator>(const Operand& a, const Operand& b) { return b < a; }
+GraphTensor operator>=(const Operand& a, const Operand& b) { return b <= a; }
+
+GraphTensor pow(const Operand& base, const Operand& exponent) {
+  return apply(Function::pow, {&base, &exponent});
+}
+
+GraphTensor relu(const Operand& x) { return maximum(x, Operand(0, x.location)); }
+
+GraphTensor where(const GraphTensor& condition, const Operand& a, const Operand& b) {
+  GraphState& state = GraphState::of(condition);
+  const DType dtype = choice_dtype(a, b);
+  const std::array operands{condition, materialize(Function::where, state, a, dtype),
+                            materialize(Function::where, state, b, dtype)};
+  return state.make(ir::Elementwise{Function::where}, operands, a.location);
+}
+
+GraphTensor cast(const GraphTensor& x, DType dtype, Location location) {
+  return x.dtype() == dtype ? x : make_op(ir::Cast{dtype}, {x}, location);
+}
+
+}  // namespace sinter

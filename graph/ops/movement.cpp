@@ -1,0 +1,101 @@
+// Views, concatenation and gathers.
+#include "sinter/graph/graph_state.hpp"
+#include "sinter/graph/ops.hpp"
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter {
+namespace {
+
+// No axis is this long, so an end or a step beyond it (exporters write the extremes of int64) means "all".
+constexpr std::int64_t beyond_any_axis = std::int64_t{1} << 56;
+
+// A slice's end as a position from `low` to `high`, counting from the back if it is negative.
+Dim clamp_end(const Dim& end, const Dim& extent, const Dim& low, const Dim& high) {
+  if (end.bounds().low >= beyond_any_axis) return high;
+  if (end.bounds().high <= -beyond_any_axis) return low;
+  if (end.bounds().high < 0) return max(end + extent, low);
+  const Dim is_negative = min(max(-end, 0), 1);
+  return min(max(end + is_negative * extent, low), high);
+}
+
+}  // namespace
+
+GraphTensor reshape(const GraphTensor& x, Shape shape, Location location) {
+  if (const auto rest = std::ranges::find(shape, Dim(-1)); rest != shape.end()) {
+    const std::string wanted = to_string(shape);
+    *rest = 1;
+    const Dim known = element_count(shape);
+    if (known == 0 || std::ranges::count(shape, Dim(-1)) > 0) {
+      fail(ErrorCode::shape_mismatch, "reshape: the -1 in {} could be any size: {} ({})", wanted, x.type(),
+           GraphState::of(x).place(location));
+    }
+    *rest = element_count(x.shape()) / known;
+  }
+  return shape == x.shape() ? x : make_op(ir::Reshape{std::move(shape)}, {x}, location);
+}
+
+GraphTensor permute(const GraphTensor& x, std::vector<int> axes, Location location) {
+  for (int& axis : axes) axis = resolve_axis("permute", x, axis, x.rank(), location);
+  return make_op(ir::Permute{std::move(axes)}, {x}, location);
+}
+
+GraphTensor transpose(const GraphTensor& x, Location location) {
+  GraphState& state = GraphState::of(x);
+  return state.handle(state.builder(location).transpose(state.value_of(x, location)));
+}
+
+GraphTensor broadcast_to(const GraphTensor& x, Shape shape, Location location) {
+  return shape == x.shape() ? x : make_op(ir::Broadcast{std::move(shape)}, {x}, location);
+}
+
+GraphTensor unsqueeze(const GraphTensor& x, int axis, Location location) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + resolve_axis("unsqueeze", x, axis, x.rank() + 1, location), 1);
+  return reshape(x, std::move(shape), location);
+}
+
+GraphTensor squeeze(const GraphTensor& x, int axis, Location location) {
+  Shape shape = x.shape();
+  const auto dim = shape.begin() + resolve_axis("squeeze", x, axis, x.rank(), location);
+  if (dim->is_static() && *dim != 1) {
+    fail(ErrorCode::shape_mismatch, "squeeze: axis {} is not of size 1: {} ({})", axis, x.type(),
+         GraphState::of(x).place(location));
+  }
+  shape.erase(dim);
+  return reshape(x, std::move(shape), location);
+}
+
+GraphTensor slice(const GraphTensor& x, int axis, const Range& range, Location location) {
+  axis = resolve_axis("slice", x, axis, x.rank(), location);
+  const Dim& extent = x.shape()[axis];
+  const std::int64_t step = std::clamp(range.step, -beyond_any_axis, beyond_any_axis);
+  const bool forward = step >= 0;
+  const Dim low = forward ? 0 : -1;
+  const Dim high = forward ? extent : extent - 1;
+  const Dim start = range.start ? clamp_end(*range.start, extent, low, high) : (forward ? low : high);
+  const Dim stop = range.stop ? clamp_end(*range.stop, extent, low, high) : (forward ? high : low);
+  const Dim size = ceil_div(max(forward ? stop - start : start - stop, 0), std::abs(step));
+  return make_op(
+      ir::Slice{axis, start, size, step != 0 && provably_at_most(size, 1) ? (forward ? 1 : -1) : step}, {x},
+      location);
+}
+
+GraphTensor concat(const std::vector<GraphTensor>& pieces, int axis, Location location) {
+  if (pieces.empty()) {
+    fail(ErrorCode::invalid_argument, "concat: there are no pieces ({}:{})", location.file_name(),
+         location.line());
+  }
+  return make_op(ir::Concat{resolve_axis("concat", pieces[0], axis, pieces[0].rank(), location)}, pieces,
+                 location);
+}
+
+GraphTensor gather(const GraphTensor& x, const GraphTensor& indices, int axis, Location location) {
+  return make_op(ir::Gather{resolve_axis("gather", x, axis, x.rank(), location)}, {x, indices}, location);
+}
+
+GraphTensor gather_elements(const GraphTensor& x, const GraphTensor& indices, int axis, Location location) {
+  return make_op(ir::GatherElements{resolve_axis("gather_elements", x, axis, x.rank(), location)},
+                 {x, indices}, location);
+}
+
+}  // namespace sinter

@@ -1,0 +1,70 @@
+#include "sinter/graph/reference/evaluate.hpp"
+
+#include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/ir/transform.hpp"
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::reference {
+namespace {
+
+Tensor evaluate_composite(const ir::Node& node, std::span<const Tensor> operands) {
+  ir::Graph graph;
+  ir::Builder build(graph, node.origins);
+  std::vector<ir::Value> values;
+  values.reserve(operands.size());
+  for (const Tensor& operand : operands) values.push_back(build.constant(operand));
+  graph.add_output("result", decompose(node.op, build, values));
+  return evaluate(graph, {}).front();
+}
+
+}  // namespace
+
+Tensor evaluate_node(const ir::Node& node, std::span<const Tensor> operands, const Bindings& bindings) {
+  if (is_composite(node.op)) return evaluate_composite(node, operands);
+  try {
+    return evaluate_primitive(
+        node.op, {operands, node.type.dtype, sinter::evaluate(node.type.shape, bindings), bindings});
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", describe(node), error.what());
+  }
+}
+
+Bindings bind_inputs(const ir::Graph& graph, std::span<const Tensor> inputs) {
+  std::vector<TensorView> views;
+  views.reserve(inputs.size());
+  for (const Tensor& input : inputs) views.push_back(input.view());
+  Bindings bindings;
+  graph.signature().bind(views, bindings);
+  return bindings;
+}
+
+std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inputs) {
+  const Bindings bindings = bind_inputs(graph, inputs);
+  const ir::ValueMap<bool> live = live_nodes(graph);
+  std::vector<ir::Value> order = graph.values();
+  std::erase_if(order, [&](ir::Value value) { return !live[value] || graph[value].is<ir::Input>(); });
+
+  ir::ValueMap<int> uses_left(graph);
+  for (const ir::Value value : order) {
+    for (const ir::Value operand : graph[value].operands) ++uses_left[operand];
+  }
+  for (const ir::Output& output : graph.outputs()) ++uses_left[output.value];
+
+  ir::ValueMap<std::optional<Tensor>> results(graph);
+  for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = inputs[i];
+  for (const ir::Value value : order) {
+    std::vector<Tensor> operands;
+    for (const ir::Value operand : graph[value].operands) {
+      operands.push_back(*results[operand]);
+      if (--uses_left[operand] == 0) results[operand].reset();
+    }
+    results[value] = evaluate_node(graph[value], operands, bindings);
+  }
+
+  std::vector<Tensor> outputs;
+  outputs.reserve(graph.outputs().size());
+  for (const ir::Output& output : graph.outputs()) outputs.push_back(*results[output.value]);
+  return outputs;
+}
+
+}  // namespace sinter::reference

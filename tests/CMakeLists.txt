@@ -1,0 +1,18 @@
+find_package(doctest REQUIRED)
+
+# A suite that cannot run here prints why and exits with this status, which CTest counts as skipped.
+set(SINTER_SKIP_STATUS 77)
+
+# sinter_test(name SOURCES files... LINK libraries...) defines the suite bin/test_<name>, which runs from
+# the top of the source tree.
+function(sinter_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
+  sinter_program(test_${name} SOURCES ${arg_SOURCES} LINK sinter::test_main ${arg_LINK})
+  # Optimising assertions takes the compiler far longer than running them unoptimised does.
+  target_compile_options(test_${name} PRIVATE -O0)
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS})
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(graph)

@@ -1,0 +1,1 @@
+sinter_test(graph SOURCES graph_test.cpp LINK sinter::graph)
