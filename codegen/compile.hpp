@@ -1,0 +1,32 @@
+// From a graph to machine code.
+#pragma once
+
+#include "sinter/codegen/target.hpp"
+#include "sinter/graph/graph.hpp"
+#include "sinter/passes/options.hpp"
+#include "sinter/runtime/executable.hpp"
+
+namespace sinter {
+
+struct CompileOptions {
+  Target target = Target::cpu();
+  PassOptions passes;
+};
+
+// Runs every pass and generates code for the graph's retrieved tensors. The executable does not need the
+// graph.
+Executable compile(const Graph& graph, const CompileOptions& options = {});
+// The same, freeing each weight of a graph that nothing else holds as soon as it has been packed.
+Executable compile(Graph&& graph, const CompileOptions& options = {});
+
+// The CPU back end as a compiler object for `Graph::compile`: fusion and code generation. The passes before
+// those belong to GenericCompiler.
+struct CpuCompiler {
+  Isa isa = Isa::native;
+  PassOptions passes;
+  ContextOptions context;
+
+  void apply(Compilation& compilation) const;
+};
+
+}  // namespace sinter
