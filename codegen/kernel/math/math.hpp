@@ -1,0 +1,20 @@
+// Transcendental functions as kernel IR, so that they fuse and vectorise. On f32 they are polynomials within
+// 4 ULP, with the C library's special values; on f64 they call the C library.
+#pragma once
+
+#include "sinter/codegen/kernel/builder.hpp"
+
+namespace sinter::kernel {
+
+Value exp(Value x);
+// For a softmax's `x <= 0` or NaN. Cheaper than `exp`, and gives 0 where the result would be subnormal.
+Value exp_of_non_positive(Value x);
+Value log(Value x);
+Value tanh(Value x);
+Value sigmoid(Value x);
+Value erf(Value x);
+Value sin(Value x);
+Value cos(Value x);
+Value pow(Value x, Value y);
+
+}  // namespace sinter::kernel
