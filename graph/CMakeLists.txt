@@ -32,4 +32,9 @@ sinter_library(graph
     ops/movement.cpp
     ops/reductions.cpp
     reference/evaluate.cpp
+    text/field_reader.cpp
+    text/number.cpp
+    text/parse.cpp
+    text/print.cpp
+    text/scanner.cpp
   LINK sinter::types)
