@@ -1,0 +1,134 @@
+// Exponentials, logarithms and powers.
+#include <array>
+#include <bit>
+#include <limits>
+#include <numbers>
+
+#include "sinter/codegen/kernel/math/math.hpp"
+#include "sinter/codegen/kernel/math/polynomial.hpp"
+
+namespace sinter::kernel {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+// e^r in r, on |r| <= ln(2)/2, to 9.2e-8.
+constexpr std::array exp_series{1.0,
+                                0.9999997068388501,
+                                0.49999148854754266,
+                                0.16667636968760383,
+                                0.04189802145213594,
+                                0.008290297593625515};
+
+// 2^r in r, on |r| <= 1/2, to 4.7e-11.
+constexpr std::array exp2_series{1.0,
+                                 0.6931471807045325,
+                                 0.24022651066561207,
+                                 0.055504103659930706,
+                                 0.009618038132048675,
+                                 0.0013333935053990666,
+                                 0.00015466756322284295,
+                                 1.5196156941898279e-05};
+
+// With s = (m - 1) / (m + 1), ln(m) = 2s + s^3 P(s^2) on sqrt(1/2) <= m <= sqrt(2), to 8.0e-10.
+constexpr std::array log_series{0.6666677611317152, 0.3997757021132404, 0.2987104872083476};
+
+// Likewise log2(m) = s P(s^2), to 4.2e-12.
+constexpr std::array log2_series{2.885390081790077, 0.9617966733468616, 0.5770835842249542,
+                                 0.4116727576395765, 0.3407294439406725};
+
+// x = 2^exponent mantissa, where sqrt(1/2) <= mantissa < sqrt(2). Both are f32.
+struct Factors {
+  Value mantissa;
+  Value exponent;
+};
+
+// For an x that is not negative. At 0, infinity and NaN, the mantissa is finite and the exponent is log2(x).
+Factors factorize(Value x) {
+  constexpr int fraction = fraction_bits(DType::f32);
+  constexpr auto least_mantissa = std::bit_cast<std::int32_t>(std::numbers::sqrt2_v<float> / 2);
+
+  const Value subnormal = x < std::numeric_limits<float>::min();
+  const Value offset = bitcast(select(subnormal, x * (1 << fraction), x), DType::i32) - least_mantissa;
+  const Value mantissa = bitcast((offset & ((1 << fraction) - 1)) + least_mantissa, DType::f32);
+  const Value scaled = convert(offset >> fraction, DType::f32);
+  const Value exponent = select(subnormal, scaled - fraction, scaled);
+  return {mantissa, select(equal(x, 0), -infinity, select(x < infinity, exponent, x))};
+}
+
+// x^y for an f32 x that is not negative. It works in f64, because the exponential magnifies the logarithm's
+// error up to a hundredfold. The last conversion overflows and underflows as it should.
+Value power_of_magnitude(Value x, Value y) {
+  constexpr double beyond_f32 = 200;
+  constexpr double shift = rounding_shift(DType::f64) + exponent_bias(DType::f64);
+
+  const Factors factors = factorize(x);
+  const Value m = convert(factors.mantissa, DType::f64);
+  const Value s = (m - 1) / (m + 1);
+  const Value log2_x = fma(s, polynomial(s * s, log2_series), convert(factors.exponent, DType::f64));
+
+  const Value w = clamp(convert(y, DType::f64) * log2_x, -beyond_f32, beyond_f32);
+  const Value shifted = w + shift;
+  const Value mantissa = polynomial(w - (shifted - shift), exp2_series);
+  return convert(mantissa * from_exponent_field(bits_of(shifted), DType::f64), DType::f32);
+}
+
+}  // namespace
+
+Exponential split_exponential(Value x, int offset, std::span<const double> series) {
+  // The high part has 15 bits, so its product with n is exact even where `fma` rounds twice.
+  constexpr double ln2_high = 0x1.62e4p-1;
+  constexpr double ln2_low = std::numbers::ln2 - ln2_high;
+
+  const double shift = rounding_shift(DType::f32) + offset;
+  const Value shifted = fma(x, std::numbers::log2e, shift);
+  const Value n = shifted - shift;
+  const Value r = fma(n, -ln2_low, fma(n, -ln2_high, x));
+  return {polynomial(r, series), bits_of(shifted)};
+}
+
+Value exp(Value x) {
+  if (x.dtype() == DType::f64) return call(LibraryFunction::exp, x);
+  // No one float spans every 2^n, so two share it. At the lower limit both are 0, which spares the processor
+  // an underflow for the likes of a mask's -infinity.
+  const Exponential e = split_exponential(clamp(x, -176, 89), 2 * exponent_bias(DType::f32), exp_series);
+  const Value half = e.exponent >> 1;
+  const Value partly_scaled = e.mantissa * from_exponent_field(half, DType::f32);
+  return partly_scaled * from_exponent_field(e.exponent - half, DType::f32);
+}
+
+Value exp_of_non_positive(Value x) {
+  if (x.dtype() == DType::f64) return call(LibraryFunction::exp, x);
+  constexpr double least_with_normal_result = -0x1.5d589ep6;  // -87.33654
+  const Exponential e = split_exponential(x, exponent_bias(DType::f32), exp_series);
+  return select(x < least_with_normal_result, 0, e.mantissa * from_exponent_field(e.exponent, DType::f32));
+}
+
+Value log(Value x) {
+  if (x.dtype() == DType::f64) return call(LibraryFunction::log, x);
+  const Factors factors = factorize(x);
+  const Value f = factors.mantissa - 1;
+  const Value s = f / (factors.mantissa + 1);
+  const Value square = s * s;
+  // 2s = f - s f, so the leading term is f, which is exact.
+  const Value log_mantissa = fma(s, fma(square, polynomial(square, log_series), -f), f);
+  return select(x < 0, not_a_number, fma(factors.exponent, std::numbers::ln2, log_mantissa));
+}
+
+Value pow(Value x, Value y) {
+  if (x.dtype() == DType::f64) return call(LibraryFunction::pow, x, y);
+  const Value magnitude = power_of_magnitude(abs(x), y);
+
+  // An infinite y counts as an even integer.
+  const Value whole = floor(y);
+  const Value half = whole * 0.5;
+  const Value is_odd = equal(whole, y) & not_equal(floor(half), half);
+  const Value has_no_real_value = not_equal(whole, y) & (x < 0) & (x > -infinity);
+  const Value is_one = equal(y, 0) | equal(x, 1) | (equal(x, -1) & equal(abs(y), infinity));
+
+  const Value with_sign = select(is_odd, copy_sign(magnitude, x), magnitude);
+  return select(is_one, 1, select(has_no_real_value, not_a_number, with_sign));
+}
+
+}  // namespace sinter::kernel

@@ -1,0 +1,44 @@
+// What the transcendental functions share. tools/math/fit.py derives their coefficients. An error that is
+// quoted with a polynomial is its largest relative one, before any rounding.
+#pragma once
+
+#include <span>
+
+#include "sinter/codegen/kernel/arithmetic.hpp"
+
+namespace sinter::kernel {
+
+// c[0] + c[1] x + c[2] x^2 + ..., by Horner's rule.
+inline Value polynomial(Value x, std::span<const double> c) {
+  Value sum = like(x, c.back());
+  for (std::size_t i = c.size() - 1; i-- > 0;) sum = fma(sum, x, c[i]);
+  return sum;
+}
+
+// These pass NaN on.
+inline Value at_most(Value x, double high) { return lesser_of(like(x, high), x); }
+inline Value at_least(Value x, double low) { return greater_of(like(x, low), x); }
+inline Value clamp(Value x, double low, double high) { return at_most(at_least(x, low), high); }
+
+// Floats of this size are 1 apart. So adding it rounds a smaller number to an integer, and leaves that
+// integer in the low bits of the sum.
+constexpr double rounding_shift(DType dtype) { return dtype == DType::f32 ? 0x1.8p23 : 0x1.8p52; }
+
+constexpr int fraction_bits(DType dtype) { return dtype == DType::f32 ? 23 : 52; }
+constexpr int exponent_bias(DType dtype) { return dtype == DType::f32 ? 127 : 1023; }
+
+// 2^(e - bias), where `e` is in the low bits of `bits`; but 0 where `e` is 0.
+inline Value from_exponent_field(Value bits, DType dtype) {
+  return bitcast(bits << fraction_bits(dtype), dtype);
+}
+
+// e^x = 2^n mantissa, for an f32 with |x| < 177.
+struct Exponential {
+  Value mantissa;  // between sqrt(1/2) and sqrt(2)
+  Value exponent;  // has `n + offset` in its low bits
+};
+
+// `series` approximates e^r on |r| <= ln(2)/2.
+Exponential split_exponential(Value x, int offset, std::span<const double> series);
+
+}  // namespace sinter::kernel

@@ -1,0 +1,79 @@
+// The S-shaped functions. Each ends in one division whose two sides share their largest term, so that its
+// rounding errors cancel as the function levels off, and the quotient cannot pass 1.
+#include <array>
+#include <numbers>
+
+#include "sinter/codegen/kernel/math/math.hpp"
+#include "sinter/codegen/kernel/math/polynomial.hpp"
+
+namespace sinter::kernel {
+namespace {
+
+// r coth(r) in r^2, on |r| <= ln(2)/4, to 2.2e-9.
+constexpr std::array coth_series{1.0, 0.3333325161652978, -0.022134076171649496};
+
+// e^r in r, on |r| <= ln(2)/2, to 2.0e-9. It has a term more than `exp` uses, to leave room for the division.
+constexpr std::array sigmoid_series{1.0,
+                                    1.0000000322024853,
+                                    0.49999994202086695,
+                                    0.16666431077705046,
+                                    0.04166800311220861,
+                                    0.008374171437990201,
+                                    0.0013843634752563681};
+
+// erf(x) = x P(x) / (x P(x) + Q(x)) on 0 <= x <= 3.9, to 1.8e-8.
+constexpr std::array erf_p{1.0,           -0.492275565,   0.214941883,  0.0026579757,
+                           0.00342956475, 0.000588426338, 0.00145192577};
+constexpr std::array erf_q{0.886226913,  -1.43626827,    0.978187666,   -0.358151197,
+                           0.0743065526, -0.00827758299, 0.000386546483};
+
+// e^-|x| cannot overflow.
+Value sigmoid_of_f64(Value x) {
+  const Value e = call(LibraryFunction::exp, -abs(x));
+  return select(x < 0, e, 1) / (e + 1);
+}
+
+}  // namespace
+
+// Let |x| = n ln(2)/2 + r and c = r coth(r). Then e^2|x| = 2^n (c + r) / (c - r), and with u = (2^n - 1) / 2,
+// tanh|x| = (u (c + r) + r) / (u (c + r) + c).
+Value tanh(Value x) {
+  if (x.dtype() == DType::f64) return call(LibraryFunction::tanh, x);
+  constexpr double saturated = 10;
+  constexpr double shift = rounding_shift(DType::f32) + exponent_bias(DType::f32) - 1;
+  // Too small to change c, it keeps the square of a tiny r from being subnormal, which is slow.
+  constexpr double least_square = 0x1p-60;
+
+  const Value a = at_most(abs(x), saturated);
+  const Value shifted = fma(a, 2 * std::numbers::log2e, shift);
+  // One step is enough: as its error grows with n, the function flattens much faster.
+  const Value r = fma(shifted - shift, -std::numbers::ln2 / 2, a);
+  const Value c = polynomial(fma(r, r, least_square), coth_series);
+  const Value u = from_exponent_field(bits_of(shifted), DType::f32) - 0.5;
+  const Value numerator = fma(u, c + r, r);
+  return copy_sign(numerator / fma(u, c + r, c), x);
+}
+
+// e^x / (e^x + 1), with both sides scaled up so that e^x is a normal number wherever the quotient is not 0.
+Value sigmoid(Value x) {
+  if (x.dtype() == DType::f64) return sigmoid_of_f64(x);
+  constexpr int headroom = 32;
+  constexpr double scale = std::int64_t{1} << headroom;
+  constexpr int offset = exponent_bias(DType::f32) + headroom;
+  constexpr double vanished = -offset * std::numbers::ln2;  // where the exponent field is 0
+  constexpr double saturated = 20;
+
+  const Exponential e = split_exponential(clamp(x, vanished, saturated), offset, sigmoid_series);
+  const Value scaled = e.mantissa * from_exponent_field(e.exponent, DType::f32);
+  return scaled / (scaled + scale);
+}
+
+Value erf(Value x) {
+  if (x.dtype() == DType::f64) return call(LibraryFunction::erf, x);
+  constexpr double saturated = 3.95;
+  const Value a = at_most(abs(x), saturated);
+  const Value numerator = a * polynomial(a, erf_p);
+  return copy_sign(numerator / (numerator + polynomial(a, erf_q)), x);
+}
+
+}  // namespace sinter::kernel
