@@ -14,29 +14,24 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 // e^r in r, on |r| <= ln(2)/2, to 9.2e-8.
-constexpr std::array exp_series{1.0,
-                                0.9999997068388501,
-                                0.49999148854754266,
-                                0.16667636968760383,
-                                0.04189802145213594,
-                                0.008290297593625515};
+constexpr std::array exp_series{1.0, 0.9999997, 0.4999915, 0.16667649, 0.041897826, 0.00828957};
 
 // 2^r in r, on |r| <= 1/2, to 4.7e-11.
 constexpr std::array exp2_series{1.0,
-                                 0.6931471807045325,
-                                 0.24022651066561207,
-                                 0.055504103659930706,
-                                 0.009618038132048675,
-                                 0.0013333935053990666,
-                                 0.00015466756322284295,
-                                 1.5196156941898279e-05};
+                                 0.6931471807045323,
+                                 0.24022651066561826,
+                                 0.05550410365989035,
+                                 0.009618038131970529,
+                                 0.0013333935057850256,
+                                 0.00015466756345520796,
+                                 1.51961560015364e-05};
 
-// With s = (m - 1) / (m + 1), ln(m) = 2s + s^3 P(s^2) on sqrt(1/2) <= m <= sqrt(2), to 8.0e-10.
-constexpr std::array log_series{0.6666677611317152, 0.3997757021132404, 0.2987104872083476};
+// With s = (m - 1) / (m + 1), ln(m) = s P(s^2) on sqrt(1/2) <= m <= sqrt(2), to 8.1e-10.
+constexpr std::array log_series{2.0, 0.66666776, 0.3997759, 0.29870573};
 
 // Likewise log2(m) = s P(s^2), to 4.2e-12.
-constexpr std::array log2_series{2.885390081790077, 0.9617966733468616, 0.5770835842249542,
-                                 0.4116727576395765, 0.3407294439406725};
+constexpr std::array log2_series{2.885390081790062, 0.961796673357001, 0.5770835824276127, 0.4116728644932393,
+                                 0.34072744429367396};
 
 // x = 2^exponent mantissa, where sqrt(1/2) <= mantissa < sqrt(2). Both are f32.
 struct Factors {
@@ -76,7 +71,7 @@ Value power_of_magnitude(Value x, Value y) {
 
 }  // namespace
 
-Exponential split_exponential(Value x, int offset, std::span<const double> series) {
+Exponential split_exponential(Value x, int offset) {
   // The high part has 15 bits, so its product with n is exact even where `fma` rounds twice.
   constexpr double ln2_high = 0x1.62e4p-1;
   constexpr double ln2_low = std::numbers::ln2 - ln2_high;
@@ -85,14 +80,14 @@ Exponential split_exponential(Value x, int offset, std::span<const double> serie
   const Value shifted = fma(x, std::numbers::log2e, shift);
   const Value n = shifted - shift;
   const Value r = fma(n, -ln2_low, fma(n, -ln2_high, x));
-  return {polynomial(r, series), bits_of(shifted)};
+  return {polynomial(r, exp_series), bits_of(shifted)};
 }
 
 Value exp(Value x) {
   if (x.dtype() == DType::f64) return call(LibraryFunction::exp, x);
   // No one float spans every 2^n, so two share it. At the lower limit both are 0, which spares the processor
   // an underflow for the likes of a mask's -infinity.
-  const Exponential e = split_exponential(clamp(x, -176, 89), 2 * exponent_bias(DType::f32), exp_series);
+  const Exponential e = split_exponential(clamp(x, -176, 89), 2 * exponent_bias(DType::f32));
   const Value half = e.exponent >> 1;
   const Value partly_scaled = e.mantissa * from_exponent_field(half, DType::f32);
   return partly_scaled * from_exponent_field(e.exponent - half, DType::f32);
@@ -101,7 +96,7 @@ Value exp(Value x) {
 Value exp_of_non_positive(Value x) {
   if (x.dtype() == DType::f64) return call(LibraryFunction::exp, x);
   constexpr double least_with_normal_result = -0x1.5d589ep6;  // -87.33654
-  const Exponential e = split_exponential(x, exponent_bias(DType::f32), exp_series);
+  const Exponential e = split_exponential(x, exponent_bias(DType::f32));
   return select(x < least_with_normal_result, 0, e.mantissa * from_exponent_field(e.exponent, DType::f32));
 }
 
@@ -111,8 +106,9 @@ Value log(Value x) {
   const Value f = factors.mantissa - 1;
   const Value s = f / (factors.mantissa + 1);
   const Value square = s * s;
-  // 2s = f - s f, so the leading term is f, which is exact.
-  const Value log_mantissa = fma(s, fma(square, polynomial(square, log_series), -f), f);
+  // The first term is 2s = f - s f, which lets the sum end with f, and that is exact.
+  const Value later_terms = polynomial(square, std::span(log_series).subspan(1));
+  const Value log_mantissa = fma(s, fma(square, later_terms, -f), f);
   return select(x < 0, not_a_number, fma(factors.exponent, std::numbers::ln2, log_mantissa));
 }
 

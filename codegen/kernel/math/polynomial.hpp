@@ -38,7 +38,6 @@ struct Exponential {
   Value exponent;  // has `n + offset` in its low bits
 };
 
-// `series` approximates e^r on |r| <= ln(2)/2.
-Exponential split_exponential(Value x, int offset, std::span<const double> series);
+Exponential split_exponential(Value x, int offset);
 
 }  // namespace sinter::kernel

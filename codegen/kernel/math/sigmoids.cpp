@@ -10,22 +10,12 @@ namespace sinter::kernel {
 namespace {
 
 // r coth(r) in r^2, on |r| <= ln(2)/4, to 2.2e-9.
-constexpr std::array coth_series{1.0, 0.3333325161652978, -0.022134076171649496};
+constexpr std::array coth_series{1.0, 0.3333325, -0.02213368};
 
-// e^r in r, on |r| <= ln(2)/2, to 2.0e-9. It has a term more than `exp` uses, to leave room for the division.
-constexpr std::array sigmoid_series{1.0,
-                                    1.0000000322024853,
-                                    0.49999994202086695,
-                                    0.16666431077705046,
-                                    0.04166800311220861,
-                                    0.008374171437990201,
-                                    0.0013843634752563681};
-
-// erf(x) = x P(x) / (x P(x) + Q(x)) on 0 <= x <= 3.9, to 1.8e-8.
-constexpr std::array erf_p{1.0,           -0.492275565,   0.214941883,  0.0026579757,
-                           0.00342956475, 0.000588426338, 0.00145192577};
-constexpr std::array erf_q{0.886226913,  -1.43626827,    0.978187666,   -0.358151197,
-                           0.0743065526, -0.00827758299, 0.000386546483};
+// erf(x) = x P(x) / (x P(x) + Q(x)) on 0 <= x <= 3.84, to 6.7e-8.
+constexpr std::array erf_p{0.9921875,  -0.24972989, 0.14948834,    0.039069746,
+                           0.01046479, 0.005677161, 6.7883484e-05, 0.0012535595};
+constexpr std::array erf_q{0.87930334, -1.213511, 0.67542, -0.1893811, 0.026730916, -0.00151834};
 
 // e^-|x| cannot overflow.
 Value sigmoid_of_f64(Value x) {
@@ -63,14 +53,14 @@ Value sigmoid(Value x) {
   constexpr double vanished = -offset * std::numbers::ln2;  // where the exponent field is 0
   constexpr double saturated = 20;
 
-  const Exponential e = split_exponential(clamp(x, vanished, saturated), offset, sigmoid_series);
+  const Exponential e = split_exponential(clamp(x, vanished, saturated), offset);
   const Value scaled = e.mantissa * from_exponent_field(e.exponent, DType::f32);
   return scaled / (scaled + scale);
 }
 
 Value erf(Value x) {
   if (x.dtype() == DType::f64) return call(LibraryFunction::erf, x);
-  constexpr double saturated = 3.95;
+  constexpr double saturated = 3.84;  // where Q has fallen too low to change the sum
   const Value a = at_most(abs(x), saturated);
   const Value numerator = a * polynomial(a, erf_p);
   return copy_sign(numerator / (numerator + polynomial(a, erf_q)), x);

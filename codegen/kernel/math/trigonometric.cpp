@@ -10,8 +10,8 @@ namespace sinter::kernel {
 namespace {
 
 // sin(r) / r in r^2, on |r| <= pi/2, to 6.1e-9.
-constexpr std::array sin_series{1.0, -0.16666659550432275, 0.008333066246182245, -0.00019809602908463673,
-                                2.605780651057855e-06};
+constexpr std::array sin_series{1.0, -0.16666659550437962, 0.00833306624630807, -0.00019809602916663637,
+                                2.6057806675142616e-06};
 
 // The high part has 31 bits. Up to `largest_reduced`, a count of half turns has at most 22, so their product
 // is exact even where `fma` rounds twice.
