@@ -1,0 +1,24 @@
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+sinter_library(modules
+  SOURCES
+    files/mapped_file.cpp
+    files/write_file.cpp
+    onnx/call.cpp
+    onnx/importer.cpp
+    onnx/input_types.cpp
+    onnx/known_values.cpp
+    onnx/node_order.cpp
+    onnx/onnx.cpp
+    onnx/operators/elementwise.cpp
+    onnx/operators/indexing.cpp
+    onnx/operators/layers.cpp
+    onnx/operators/reductions.cpp
+    onnx/operators/sources.cpp
+    onnx/operators/table.cpp
+    onnx/operators/views.cpp
+    onnx/proto.cpp
+    onnx/tensor_reader.cpp
+    weights/npy.cpp
+  LINK sinter::graph)
+target_include_directories(sinter_modules SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

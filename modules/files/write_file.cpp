@@ -1,0 +1,78 @@
+#include "sinter/modules/files/write_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter {
+namespace {
+
+using Pieces = std::initializer_list<std::string_view>;
+
+// As many as Linux follows.
+constexpr int most_links = 40;
+
+// These give an errno value, or 0.
+
+int write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return 0;
+}
+
+int write_and_close(int descriptor, Pieces pieces) {
+  if (descriptor < 0) return errno;
+  int error = 0;
+  for (const std::string_view piece : pieces) {
+    if (error == 0) error = write_all(descriptor, piece);
+  }
+  return close(descriptor) != 0 && error == 0 ? errno : error;
+}
+
+int replace(const std::filesystem::path& path, Pieces pieces, std::optional<mode_t> old_mode) {
+  for (int attempt = 0;; ++attempt) {
+    const std::filesystem::path temporary =
+        path.parent_path() / fmt::format(".sinter-{}-{}.tmp", getpid(), attempt);
+    const int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0 && errno == EEXIST) continue;
+    if (descriptor < 0) return errno;
+    if (old_mode) fchmod(descriptor, *old_mode);  // some file systems have no modes
+    int error = write_and_close(descriptor, pieces);
+    if (error == 0 && rename(temporary.c_str(), path.c_str()) != 0) error = errno;
+    if (error != 0) unlink(temporary.c_str());
+    return error;
+  }
+}
+
+int write_to(std::filesystem::path path, Pieces pieces) {
+  struct stat status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode))
+    return write_and_close(open(path.c_str(), O_WRONLY | O_CLOEXEC), pieces);
+  for (int links = 0; links < most_links; ++links) {
+    std::error_code not_a_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(path, not_a_link);
+    if (not_a_link)
+      return replace(path, pieces, exists ? std::optional(status.st_mode & 0777) : std::nullopt);
+    path = path.parent_path() / target;
+  }
+  return ELOOP;
+}
+
+}  // namespace
+
+void write_file(const std::filesystem::path& path, std::string_view contents) {
+  write_file(path, Pieces{contents});
+}
+
+void write_file(const std::filesystem::path& path, Pieces pieces) {
+  if (const int error = write_to(path, pieces); error != 0)
+    fail(ErrorCode::io, "cannot write {}: {}", path.string(), std::generic_category().message(error));
+}
+
+}  // namespace sinter

@@ -1,0 +1,56 @@
+#include "sinter/modules/onnx/operators/table.hpp"
+
+namespace sinter::onnx {
+namespace {
+
+struct Family {
+  std::string_view title;
+  std::span<const Operator> operators;
+};
+
+std::array<Family, 6> families() {
+  return {{{"Constants and shapes", source_operators()},
+           {"Elementwise", elementwise_operators()},
+           {"Views", view_operators()},
+           {"Indexing", indexing_operators()},
+           {"Reductions", reduction_operators()},
+           {"Layers", layer_operators()}}};
+}
+
+}  // namespace
+
+const Operator& find_operator(std::string_view name, std::int64_t opset) {
+  const Operator* found = nullptr;
+  bool named = false;
+  for (const Family& family : families()) {
+    for (const Operator& op : family.operators) {
+      if (op.name != name) continue;
+      named = true;
+      if (op.first_opset <= opset) found = &op;
+    }
+  }
+  if (!named) refuse("");
+  if (opset > newest_opset) refuse("opset {} (the newest known is {})", opset, newest_opset);
+  if (found == nullptr) refuse("opset {}", opset);
+  return *found;
+}
+
+std::string operator_table_markdown() {
+  std::string text = "| Family | Operators, each with its first opset |\n|---|---|\n";
+  std::string limits = "| Operator | Limits |\n|---|---|\n";
+  for (const Family& family : families()) {
+    std::map<std::string_view, int> first_opsets;
+    for (const Operator& op : family.operators) {
+      first_opsets.emplace(op.name, op.first_opset);
+      if (!op.limits.empty()) limits += fmt::format("| {} | {} |\n", op.name, op.limits);
+    }
+    std::vector<std::string> entries;
+    entries.reserve(first_opsets.size());
+    for (const auto& [name, opset] : first_opsets) entries.push_back(fmt::format("{} {}", name, opset));
+    text += fmt::format("| {} | {} |\n", family.title, fmt::join(entries, ", "));
+  }
+  return fmt::format("Each operator is imported from the opset shown up to opset {}.\n\n{}\n{}", newest_opset,
+                     text, limits);
+}
+
+}  // namespace sinter::onnx

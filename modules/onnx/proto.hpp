@@ -1,0 +1,80 @@
+// ONNX's wire format, read into plain structs that point into the file's bytes. Only the fields that the
+// importer uses are kept, and tensor data and subgraphs stay encoded.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sinter::onnx::proto {
+
+struct Tensor {
+  std::string_view name;
+  std::int64_t data_type = 0;
+  std::vector<std::int64_t> dims;
+  bool external = false;
+  std::map<std::string_view, std::string_view> external_data;
+  std::optional<std::string_view> raw_data;
+  std::string_view message;  // the whole encoding, for `typed_data`
+};
+
+struct Attribute {
+  // Numbered as in AttributeProto.
+  enum class Type : std::int32_t { undefined, real, integer, string, tensor, graph, reals, integers };
+
+  std::string_view name;
+  Type type = Type::undefined;
+  float real = 0;
+  std::int64_t integer = 0;
+  std::string_view bytes;  // a string, or an encoded tensor
+  std::vector<float> reals;
+  std::vector<std::int64_t> integers;
+};
+
+struct Node {
+  std::string_view name;
+  std::string_view op_type;
+  std::string_view domain;               // empty for the standard one
+  std::vector<std::string_view> inputs;  // an empty name is an optional input left out
+  std::vector<std::string_view> outputs;
+  std::vector<Attribute> attributes;
+};
+
+struct Dimension {
+  std::int64_t value = -1;
+  std::string_view param;
+};
+
+struct ValueInfo {
+  std::string_view name;
+  std::string_view other_kind;  // such as "sequence", for what is not a dense tensor
+  std::int64_t data_type = 0;
+  std::optional<std::vector<Dimension>> shape;
+};
+
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<Tensor> initializers;
+  std::vector<std::string_view> sparse_initializers;
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+};
+
+struct Model {
+  Graph graph;
+  std::map<std::string_view, std::int64_t> opsets;  // by domain
+};
+
+// These throw `invalid_file`.
+Model read_model(std::string_view bytes);
+Tensor read_tensor(std::string_view bytes);
+// The numbers in `float_data`, `int32_data` and their like, each cut to its low `width` bytes.
+std::string typed_data(const Tensor& tensor, int width);
+
+// What errors and origins call a node: its name, or else its first output's.
+std::string_view label(const Node& node);
+
+}  // namespace sinter::onnx::proto
