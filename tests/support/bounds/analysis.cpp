@@ -1,0 +1,131 @@
+#include "sinter/tests/support/bounds/analysis.hpp"
+
+#include <numeric>
+
+#include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/ir/ops/strided.hpp"
+#include "sinter/graph/ir/transform.hpp"
+#include "sinter/graph/reference/evaluate.hpp"
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::test {
+namespace {
+
+std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded> inputs,
+                                     const Bindings& bindings);
+
+// Moves bounds as the op moves elements, by applying it to the elements' positions in `pool`. The operand at
+// `indices` is passed as it is.
+std::vector<Bound> move_bounds(const Step& step, std::span<const Bound> pool,
+                               std::optional<std::size_t> indices = {}) {
+  std::vector<Tensor> operands;
+  std::int64_t first = 0;
+  for (const Bounded* operand : step.operands) {
+    if (operands.size() == indices) {
+      operands.push_back(operand->value);
+      continue;
+    }
+    const std::span<std::int64_t> positions =
+        operands.emplace_back(DType::i64, operand->value.extents()).mutable_data<std::int64_t>();
+    std::iota(positions.begin(), positions.end(), first);
+    first += std::ssize(positions);
+  }
+  const Tensor moved = step.apply(operands, DType::i64);
+  std::vector<Bound> bounds(moved.size());
+  std::ranges::transform(moved.data<std::int64_t>(), bounds.begin(), [&](std::int64_t i) { return pool[i]; });
+  return bounds;
+}
+
+std::vector<Bound> bound_movement(const Step& step) {
+  std::vector<Bound> pool;
+  for (const Bounded* operand : step.operands) {
+    pool.insert(pool.end(), operand->bounds.begin(), operand->bounds.end());
+  }
+  return move_bounds(step, pool);
+}
+
+std::vector<Bound> bound_gather(const Step& step) {
+  std::vector<Bound> bounds = move_bounds(step, step[0].bounds, 1);
+  // How many neighbouring elements of the result one index chooses.
+  std::int64_t run = 1;
+  if (const auto* gather = step.node.as<ir::Gather>()) {
+    run = element_count(std::span(step[0].value.extents()).subspan(gather->axis + 1));
+  }
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    if (!step[1].bounds[i / run % step[1].bounds.size()].known) bounds[i] = Bound::unknown();
+  }
+  return bounds;
+}
+
+// The decomposition is analysed in the arithmetic dtype: its last cast is not one that the graph asked for.
+std::vector<Bound> bound_composite(const Step& step) {
+  ir::Graph graph;
+  ir::Builder build(graph, step.node.origins);
+  std::vector<ir::Value> values;
+  std::vector<Bounded> inputs;
+  for (const Bounded* operand : step.operands) {
+    inputs.push_back({operand->value.cast(arithmetic_dtype(operand->value.dtype())), operand->bounds});
+    values.push_back(
+        graph.add({.op = ir::Input{inputs.back().value.type()}, .name = fmt::format("x{}", values.size())}));
+  }
+  graph.add_output("result", decompose(step.node.op, build, values));
+  std::vector<Bound> bounds =
+      broadcast_bounds(analyse_bounded(graph, std::move(inputs), {}).front(), step.result.extents());
+  for (Bound& bound : bounds) bound = held_in(bound, step.result.dtype());
+  return bounds;
+}
+
+std::vector<Bound> bound_step(const Step& step) {
+  const ir::Node& node = step.node;
+  if (node.operands.empty()) return Bounded::exactly(step.result).bounds;
+  if (is_composite(node.op)) return bound_composite(step);
+  if (is_view(node.op) || node.is<ir::Concat>()) return bound_movement(step);
+  if (node.is<ir::Gather>() || node.is<ir::GatherElements>()) return bound_gather(step);
+  if (node.is<ir::Elementwise>()) return bound_elementwise(step);
+  if (node.is<ir::Cast>()) return bound_cast(step);
+  if (node.is<ir::Reduce>()) return bound_reduction(step);
+  if (node.is<ir::MatMul>()) return bound_matmul(step);
+  fail(ErrorCode::internal, "the error analysis has no rule for {}", describe(node));
+}
+
+std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded> inputs,
+                                     const Bindings& bindings) {
+  const ir::ValueMap<bool> live = live_nodes(graph);
+  ir::ValueMap<Bounded> results(graph);
+  for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = std::move(inputs[i]);
+  for (const ir::Value value : graph.values()) {
+    const ir::Node& node = graph[value];
+    if (!live[value] || node.is<ir::Input>()) continue;
+    std::vector<const Bounded*> operands;
+    std::vector<Tensor> tensors;
+    for (const ir::Value operand : node.operands) {
+      operands.push_back(&results[operand]);
+      tensors.push_back(results[operand].value);
+    }
+    const Tensor result = reference::evaluate_node(node, tensors, bindings);
+    results[value] = {result, bound_step({node, std::move(operands), result, bindings})};
+  }
+  std::vector<Bounded> outputs;
+  outputs.reserve(graph.outputs().size());
+  for (const ir::Output& output : graph.outputs()) outputs.push_back(results[output.value]);
+  return outputs;
+}
+
+}  // namespace
+
+std::vector<Bound> broadcast_bounds(const Bounded& operand, const Extents& extents) {
+  std::vector<Bound> bounds(element_count(extents));
+  ir::for_each_offset(
+      extents, ir::broadcast_strides(operand.value.extents(), static_cast<int>(extents.size())),
+      [&](std::int64_t position, std::int64_t offset) { bounds[position] = operand.bounds[offset]; });
+  return bounds;
+}
+
+std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs) {
+  const Bindings bindings = reference::bind_inputs(graph, inputs);
+  std::vector<Bounded> exact(inputs.size());
+  std::ranges::transform(inputs, exact.begin(), Bounded::exactly);
+  return analyse_bounded(graph, std::move(exact), bindings);
+}
+
+}  // namespace sinter::test

@@ -1,0 +1,96 @@
+#include "sinter/tests/support/comparison.hpp"
+
+#include <cstring>
+
+#include "sinter/graph/types/format.hpp"
+#include "sinter/tests/support/bounds/analysis.hpp"
+
+namespace sinter::test {
+namespace {
+
+constexpr int faults_shown = 3;  // for each output
+
+// A bound wider than this share of its value, or of 1 for a small value, would let real faults through.
+constexpr double widest_telling_bound = 0.125;
+
+bool tells_little(const Bound& bound) {
+  if (bound.is_point()) return false;
+  return !bound.is_finite() ||
+         bound.high - bound.low > widest_telling_bound * std::max(bound.magnitude(), 1.0);
+}
+
+// Bytes are compared, so a bool must be stored as 0 or 1.
+bool same_bits(const Tensor& a, const Tensor& b, std::int64_t index) {
+  const int width = size_of(a.dtype());
+  return std::memcmp(&a.bytes()[index * width], &b.bytes()[index * width], width) == 0;
+}
+
+std::string element_text(const Tensor& tensor, std::int64_t index) {
+  if (is_float(tensor.dtype())) return fmt::format("{}", tensor.as_double(index));
+  if (tensor.dtype() == DType::boolean) return fmt::format("{}", static_cast<int>(tensor.bytes()[index]));
+  if (tensor.dtype() == DType::u64) return fmt::format("{}", tensor.data<std::uint64_t>()[index]);
+  return fmt::format("{}", tensor.as_integer(index));
+}
+
+Comparison compare_output(const std::string& name, const Bounded& expected, const Tensor& actual) {
+  Comparison result{.elements = expected.value.size()};
+  if (actual.type() != expected.value.type()) {
+    result.faults = fmt::format("{} is {}, not {}\n", name, actual.type(), expected.value.type());
+    return result;
+  }
+  const bool floats = is_float(actual.dtype());
+  std::int64_t wrong = 0;
+  for (std::int64_t i = 0; i < actual.size(); ++i) {
+    const Bound bound = rounded(expected.bounds[i], actual.dtype());
+    if (!bound.known || (floats && tells_little(bound))) ++result.skipped;
+    if (!bound.known || (floats ? bound.admits(actual.as_double(i)) : same_bits(actual, expected.value, i))) {
+      continue;
+    }
+    if (++wrong > faults_shown) continue;
+    const bool range = floats && !bound.is_point();
+    result.faults += fmt::format("{}: element {} of {} is {}, not {}{}\n", name, i, actual.type(),
+                                 element_text(actual, i), element_text(expected.value, i),
+                                 range ? fmt::format(" ({} to {})", bound.low, bound.high) : "");
+  }
+  if (wrong > faults_shown) result.faults += fmt::format("{}: {} elements are wrong in all\n", name, wrong);
+  return result;
+}
+
+}  // namespace
+
+double Comparison::skipped_share() const {
+  return elements == 0 ? 0 : static_cast<double>(skipped) / static_cast<double>(elements);
+}
+
+Comparison& Comparison::operator+=(const Comparison& other) {
+  elements += other.elements;
+  skipped += other.skipped;
+  faults += other.faults;
+  return *this;
+}
+
+Expectation::Expectation(const ir::Graph& graph, std::span<const Tensor> inputs)
+    : outputs_(analyse(graph, inputs)) {
+  for (const ir::Output& output : graph.outputs()) names_.push_back(output.name);
+}
+
+Expectation::Expectation(std::span<const Tensor> values, double tolerance) {
+  for (const Tensor& value : values) {
+    names_.push_back(fmt::format("output {}", names_.size()));
+    for (Bound& bound : outputs_.emplace_back(Bounded::exactly(value)).bounds) {
+      bound = widened(bound, tolerance, tolerance);
+    }
+  }
+}
+
+Comparison Expectation::compare(std::span<const Tensor> outputs) const {
+  if (outputs.size() != outputs_.size()) {
+    return {.faults = fmt::format("there are {} outputs, not {}\n", outputs.size(), outputs_.size())};
+  }
+  Comparison result;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    result += compare_output(names_[i], outputs_[i], outputs[i]);
+  return result;
+}
+
+}  // namespace sinter::test
