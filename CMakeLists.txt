@@ -12,6 +12,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(graph)
+add_subdirectory(passes)
 add_subdirectory(modules)
 
 if(SINTER_BUILD_TESTS)

@@ -1,0 +1,20 @@
+sinter_library(passes
+  SOURCES
+    constant_fold.cpp
+    cse.cpp
+    dce.cpp
+    engine/apply_rules.cpp
+    engine/editable_graph.cpp
+    engine/rewriter.cpp
+    fold_weights.cpp
+    pass.cpp
+    pipeline.cpp
+    recognize/attention.cpp
+    recognize/gelu.cpp
+    recognize/normalization.cpp
+    recognize/product.cpp
+    recognize/recognize.cpp
+    simplify/arithmetic.cpp
+    simplify/movement.cpp
+    simplify/simplify.cpp
+  LINK sinter::graph)

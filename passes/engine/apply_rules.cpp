@@ -1,0 +1,171 @@
+#include "sinter/passes/engine/apply_rules.hpp"
+
+#include <unordered_map>
+
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::passes {
+namespace {
+
+// Rules that converge take a few rewrites a node. Two that undo each other would take for ever.
+constexpr std::size_t rewrites_per_node = 16;
+constexpr std::size_t spare_rewrites = 256;
+
+using RuleIndex = std::unordered_map<std::string_view, std::vector<const Rule*>>;
+
+RuleIndex index_by_root(const std::vector<Rule>& rules, const PassOptions& options) {
+  RuleIndex index;
+  for (const ir::Op& op : ir::all_ops()) index[name_of(op)];
+  for (const Rule& rule : rules) {
+    if (options.disabled_rules.contains(std::string(rule.name))) continue;
+    if (rule.roots.empty()) {
+      for (auto& [op, candidates] : index) candidates.push_back(&rule);
+    }
+    for (std::string_view rest = rule.roots; !rest.empty();) {
+      const std::string_view op = rest.substr(0, rest.find(' '));
+      if (!index.contains(op)) fail(ErrorCode::internal, "rule {}: there is no op '{}'", rule.name, op);
+      index[op].push_back(&rule);
+      rest.remove_prefix(std::min(rest.size(), op.size() + 1));
+    }
+  }
+  return index;
+}
+
+void append_origins(ir::Origins& origins, const ir::Origins& more) {
+  for (const std::string& origin : more) {
+    if (origins.size() >= max_origins) return;
+    if (std::ranges::find(origins, origin) == origins.end()) origins.push_back(origin);
+  }
+}
+
+class Engine {
+ public:
+  Engine(ir::Graph graph, RuleIndex rules, bool fast_math, PassReport& report)
+      : graph_(graph),
+        rules_(std::move(rules)),
+        fast_math_(fast_math),
+        report_(report),
+        budget_(rewrites_per_node * graph.size() + spare_rewrites),
+        queued_(graph.size()) {
+    for (const Value value : graph.values()) enqueue(value);
+    if (worklist_.size() == graph.size()) unchanged_ = std::move(graph);
+  }
+
+  ir::Graph run() && {
+    while (!worklist_.empty()) {
+      const Value value = worklist_.front();
+      worklist_.pop_front();
+      queued_[position(value)] = false;
+      if (graph_.is_live(value)) visit(value);
+    }
+    for (const auto& [key, reason] : declined_) {
+      if (graph_.is_live(key.first)) ++report_.declined[fmt::format("{}: {}", key.second, reason)];
+    }
+    return unchanged_ ? std::move(*unchanged_) : std::move(graph_).finish();
+  }
+
+ private:
+  void enqueue(Value value) {
+    if (value == Use::output || !graph_.is_live(value) || queued_[position(value)]) return;
+    queued_[position(value)] = true;
+    worklist_.push_back(value);
+  }
+
+  void visit(Value root) {
+    const std::size_t first_draft = graph_.size();
+    for (const Rule* rule : rules_.at(name_of(graph_[root].op))) {
+      Rewriter rewrite(graph_, root, fast_math_);
+      const std::vector<Rewriter::Replacement> replacements = attempt(*rule, rewrite);
+      if (!replacements.empty()) {
+        --budget_;
+        ++report_.rewrites[std::string(rule->name)];
+        commit(replacements, first_draft);
+        return;
+      }
+      graph_.truncate(first_draft);
+      if (!rewrite.reason().empty()) declined_[{root, rule->name}] = rewrite.reason();
+    }
+  }
+
+  // The replacements that the rule asks for, the root's first, each with the type of what it replaces.
+  std::vector<Rewriter::Replacement> attempt(const Rule& rule, Rewriter& rewrite) {
+    try {
+      const Value result = rule.apply(rewrite, graph_[rewrite.root()]);
+      if (result == no_match) return {};
+      if (budget_ == 0) {
+        rewrite.decline("the pass has used up its rewrites");
+        return {};
+      }
+      std::vector<Rewriter::Replacement> replacements = rewrite.replacements();
+      replacements.insert(replacements.begin(), {rewrite.root(), result});
+      for (auto& [old_value, new_value] : replacements) {
+        if (new_value == old_value || rewrite.type(new_value).dtype != rewrite.type(old_value).dtype) {
+          fail(ErrorCode::internal, "rule {}: {} cannot stand for {}", rule.name, describe(graph_[new_value]),
+               describe(graph_[old_value]));
+        }
+        new_value = rewrite.broadcast(new_value, rewrite.shape(old_value));
+      }
+      return replacements;
+    } catch (const Error& error) {
+      // Bringing two nodes together can show that their requirements conflict, which is the run's to report.
+      if (error.code() != ErrorCode::shape_mismatch) throw;
+      rewrite.decline("the sizes cannot hold");
+      return {};
+    }
+  }
+
+  void commit(const std::vector<Rewriter::Replacement>& replacements, std::size_t first_draft) {
+    unchanged_.reset();
+    queued_.resize(graph_.size());
+    std::vector<Value> drafts;
+    for (std::size_t i = first_draft; i < graph_.size(); ++i) drafts.push_back(static_cast<Value>(i));
+    for (const Value draft : drafts) graph_.adopt(draft);
+
+    for (const auto& [old_value, new_value] : replacements) {
+      for (const Use& use : graph_.uses(old_value)) enqueue(use.user);
+      graph_.redirect(old_value, new_value);
+    }
+    ir::Origins origins;
+    const auto removed = [&](const Node& node) {
+      append_origins(origins, node.origins);
+      for (const Value operand : node.operands) {
+        // A rule may have been waiting for this operand's other users to go.
+        if (graph_.uses(operand).size() == 1) enqueue(graph_.uses(operand).front().user);
+      }
+    };
+    for (const auto& replacement : replacements) graph_.remove_unused(replacement.old_value, removed);
+    for (const Value draft : drafts) graph_.remove_unused(draft, removed);
+
+    const Value result = replacements.front().new_value;
+    if (!graph_[result].is<ir::Input>()) append_origins(graph_.origins(result), origins);
+    // New nodes go first, so that a user still finds its operands in their final form.
+    for (auto draft = drafts.rbegin(); draft != drafts.rend(); ++draft) {
+      if (!graph_.is_live(*draft)) continue;
+      append_origins(graph_.origins(*draft), origins);
+      queued_[position(*draft)] = true;
+      worklist_.push_front(*draft);
+    }
+  }
+
+  EditableGraph graph_;
+  // The graph as given, until the first rewrite: it spares a copy, but would keep dead constants alive.
+  std::optional<ir::Graph> unchanged_;
+  RuleIndex rules_;
+  bool fast_math_;
+  PassReport& report_;
+  std::size_t budget_;
+  std::deque<Value> worklist_;
+  std::vector<bool> queued_;
+  std::map<std::pair<Value, std::string_view>, std::string_view> declined_;  // by node and rule
+};
+
+}  // namespace
+
+ir::Graph apply_rules(ir::Graph graph, std::vector<Rule> rules, const PassOptions& options,
+                      PassReport& report) {
+  // In a statement of its own, so that the argument is gone before the rules run.
+  Engine engine(std::move(graph), index_by_root(rules, options), options.fast_math, report);
+  return std::move(engine).run();
+}
+
+}  // namespace sinter::passes

@@ -1,0 +1,66 @@
+// A graph whose edges can be redirected in constant time: what the rewrite engine works on.
+#pragma once
+
+#include "sinter/graph/ir/graph.hpp"
+
+namespace sinter::passes {
+
+// One edge: operand `index` of `user`, or the graph's output `index`.
+struct Use {
+  static constexpr ir::Value output{-1};
+
+  ir::Value user;
+  int index;
+};
+
+// Every use is known, and a node lives only while it has one or is an input. Nodes are in no useful order
+// until `finish`.
+class EditableGraph {
+ public:
+  // The live nodes of `graph`, under the same Values.
+  explicit EditableGraph(const ir::Graph& graph);
+
+  std::size_t size() const { return slots_.size(); }
+  // A reference lasts until the node is removed.
+  const ir::Node& operator[](ir::Value value) const { return slot(value).node; }
+  bool is_live(ir::Value value) const { return slot(value).live; }
+  std::span<const Use> uses(ir::Value value) const { return slot(value).uses; }
+
+  // Appends a node and gives it its type. It is a draft: it uses nothing, and requires nothing of the sizes,
+  // until `adopt`.
+  ir::Value draft(ir::Op op, std::vector<ir::Value> operands, const ir::Origins& origins);
+  void adopt(ir::Value draft);
+  // Forgets the drafts from position `size` on.
+  void truncate(std::size_t size) { slots_.resize(size); }
+
+  // Makes every use of `from` a use of `to`, which also takes its name if it has none.
+  void redirect(ir::Value from, ir::Value to);
+  // Removes `value` if nothing uses it, and then whatever that leaves unused, showing each to `removed`
+  // after its operands have lost their uses.
+  void remove_unused(ir::Value value, const std::function<void(const ir::Node&)>& removed);
+  ir::Origins& origins(ir::Value value) { return slot(value).node.origins; }
+
+  // The live nodes: inputs first, and the rest as near their first order as their operands allow.
+  ir::Graph finish() &&;
+
+ private:
+  struct Slot {
+    ir::Node node;
+    bool live = false;
+    std::vector<Use> uses;
+    std::vector<int> places;                // for each operand, where this node is in that operand's `uses`
+    std::vector<Requirement> requirements;  // of a draft
+  };
+
+  Slot& slot(ir::Value value) { return slots_[ir::position(value)]; }
+  const Slot& slot(ir::Value value) const { return slots_[ir::position(value)]; }
+  void link(ir::Value value, Use use);
+  void unlink(ir::Value value, int place);
+
+  std::deque<Slot> slots_;
+  std::vector<ir::Value> inputs_;
+  std::vector<ir::Output> outputs_;
+  ir::Graph result_;  // holds only requirements until `finish`
+};
+
+}  // namespace sinter::passes
