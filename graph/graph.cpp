@@ -4,6 +4,7 @@
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
+#include "sinter/graph/types/convert.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter {
@@ -12,7 +13,7 @@ namespace {
 Tensor from_literals(const ir::Node& input, Extents extents, const std::vector<double>& values) {
   Tensor tensor = Tensor::of<double>(std::move(extents), values).cast(input.type.dtype);
   for (std::int64_t i = 0; i < tensor.size() && !is_float(tensor.dtype()); ++i) {
-    if (tensor.as_double(i) != values[i]) {
+    if (!holds_exactly(tensor.dtype(), values[i])) {
       fail(ErrorCode::type_mismatch, "set: '{}' is {}, which cannot hold {}", input.name, input.type,
            values[i]);
     }
@@ -112,7 +113,10 @@ GraphTensor GraphTensor::retrieve(std::string name) const {
   const std::vector<ir::Output>& outputs = state_->graph.outputs();
   if (name.empty()) {
     if (std::ranges::count(outputs, value_, &ir::Output::value) > 0) return *this;
-    name = fmt::format("output_{}", outputs.size());
+    for (std::size_t n = outputs.size();
+         name.empty() || std::ranges::count(outputs, name, &ir::Output::name) > 0; ++n) {
+      name = fmt::format("output_{}", n);
+    }
   }
   const auto taken = std::ranges::find(outputs, name, &ir::Output::name);
   if (taken == outputs.end()) {

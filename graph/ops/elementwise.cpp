@@ -1,6 +1,7 @@
 // Elementwise ops, and the conversion of the numbers that stand beside tensors in them.
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ops.hpp"
+#include "sinter/graph/types/convert.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter {
@@ -16,8 +17,9 @@ GraphTensor materialize(Function function, GraphState& state, const Operand& ope
   if (const GraphTensor* tensor = tensor_of(operand)) return *tensor;
   const auto& number = std::get<Tensor>(operand.value);
   Tensor converted = number.cast(dtype);
-  const bool exact = converted.as_double(0) == number.as_double(0) &&
-                     (is_float(number.dtype()) || converted.cast(number.dtype()) == number);
+  const bool exact = is_float(number.dtype()) ? holds_exactly(dtype, number.as_double(0))
+                                              : converted.as_double(0) == number.as_double(0) &&
+                                                    converted.cast(number.dtype()) == number;
   if (!is_float(dtype) && !exact) {
     fail(ErrorCode::type_mismatch, "{}: {} cannot hold {} ({}). Cast the tensor first",
          ir::Elementwise{function}.name(), dtype, number.as_double(0), state.place(operand.location));

@@ -31,4 +31,12 @@ To convert(From value) {
   }
 }
 
+// Whether the integer or bool `dtype` has an element equal to `value`. Converting there and back cannot tell:
+// 2^63 saturates to 2^63 - 1, which rounds to 2^63 again.
+inline bool holds_exactly(DType dtype, double value) {
+  const int bits = dtype == DType::boolean ? 1 : 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0);
+  const double end = std::ldexp(1.0, bits);
+  return value == std::trunc(value) && value < end && value >= (is_signed_integer(dtype) ? -end : 0);
+}
+
 }  // namespace sinter

@@ -49,6 +49,18 @@ std::int64_t evaluate_atom(const Dim::Atom& atom, const Bindings& bindings) {
   return *value;
 }
 
+Dim substitute_atom(const AtomRef& atom,
+                    const std::function<std::optional<Dim>(std::string_view)>& replacement) {
+  if (atom->kind != Kind::symbol) {
+    return combine(atom->kind, atom->left.substitute(replacement), atom->right.substitute(replacement));
+  }
+  if (std::optional<Dim> value = replacement(atom->name)) return *std::move(value);
+  if (!atom->limit) return as_dim(atom);
+  // A counter that kept its old extent would go on proving things about the symbols that were replaced.
+  const Dim limit = atom->limit->substitute(replacement);
+  return limit == *atom->limit ? as_dim(atom) : counter(atom->name, limit);
+}
+
 void collect_symbols(const Dim& dim, std::vector<Dim>& found) {
   for (const Term& term : dim.terms()) {
     for (const AtomRef& atom : term.factors) {
@@ -200,12 +212,7 @@ Dim Dim::substitute(const std::function<std::optional<Dim>(std::string_view)>& r
   Dim sum = constant_;
   for (const Term& term : terms()) {
     Dim product = term.coefficient;
-    for (const AtomRef& atom : term.factors) {
-      product =
-          product * (atom->kind == Kind::symbol ? replacement(atom->name).value_or(as_dim(atom))
-                                                : combine(atom->kind, atom->left.substitute(replacement),
-                                                          atom->right.substitute(replacement)));
-    }
+    for (const AtomRef& atom : term.factors) product = product * substitute_atom(atom, replacement);
     sum = sum + product;
   }
   return sum;

@@ -79,18 +79,19 @@ Division divide(const Dim& a, const Dim& b) {
   if (b == 0) return {0, 0};
   if (a.is_static() && b.is_static()) {
     const std::int64_t quotient = floor_divide(a.constant(), b.constant());
-    return {quotient, b == -1 ? 0 : a.constant() - quotient * b.constant()};
+    const std::int64_t rest = a.constant() % b.constant();
+    return {quotient, rest != 0 && (rest < 0) != (b.constant() < 0) ? rest + b.constant() : rest};
   }
   const auto [whole, rest] = take_multiples(a, b);
   if (rest == 0 || lies_below(rest, b)) return {whole, rest};
 
-  // (g*x + s) / (g*d) = x / d, and (g*x + s) % (g*d) = g*(x % d) + s, where 0 <= s < g.
+  // (g*x + s) / (g*d) = x / d, and (g*x + s) % (g*d) = g*(x % d) + s, where s is 0, or 0 <= s < g and d > 0.
   for (const Term& term : rest.terms()) {
     const Dim g = as_dim(common_factor(term, b));
     if (g == 1) continue;
     const auto [x, s] = take_multiples(rest, g);
     const auto [d, left_over] = take_multiples(b, g);
-    if (left_over != 0 || !(s == 0 || lies_below(s, g))) continue;
+    if (left_over != 0 || !(s == 0 || (lies_below(s, g) && provably_at_most(0, d)))) continue;
     const Division inner = divide(x, d);
     return {whole + inner.quotient, g * inner.remainder + s};
   }
