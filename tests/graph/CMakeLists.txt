@@ -1,1 +1,3 @@
-sinter_test(graph SOURCES graph_test.cpp LINK sinter::graph)
+sinter_test(graph
+  SOURCES dim_property_test.cpp graph_test.cpp ops_test.cpp text_test.cpp types_test.cpp
+  LINK sinter::graph)
