@@ -35,9 +35,7 @@ def powers(x: Array, count: int) -> Array:
     return np.stack([x**k for k in range(count)], axis=1)
 
 
-def minimax(
-    basis: Array, target: Array, weighting: Weighting, start: Array, free: Mask
-) -> Array:
+def minimax(basis: Array, target: Array, weighting: Weighting, start: Array, free: Mask) -> Array:
     """Lawson's algorithm: least squares, with ever more emphasis on the points whose error is largest."""
     c = start.copy()
     emphasis = np.ones(POINTS)
@@ -79,9 +77,7 @@ def show(name: str, c: Array, error: float, *, f32: bool) -> None:
     print(f"{name}{{{numbers}}}  // {error:.1e}")
 
 
-def series(
-    name: str, x: Array, target: Array, terms: int, fixed: Sequence[float], *, f32: bool
-) -> None:
+def series(name: str, x: Array, target: Array, terms: int, fixed: Sequence[float], *, f32: bool) -> None:
     """Fits a polynomial in `x` whose first coefficients are `fixed`."""
     basis = powers(x, terms)
     start = np.concatenate([fixed, np.zeros(terms - len(fixed))])
@@ -96,9 +92,7 @@ def series(
     show(name, c, np.abs(basis @ c / target - 1).max(), f32=f32)
 
 
-def erf_quotient(
-    p_terms: int, q_terms: int, scale: float
-) -> tuple[Array, Array, float]:
+def erf_quotient(p_terms: int, q_terms: int, scale: float) -> tuple[Array, Array, float]:
     """erf = x P / (x P + Q) is linear in the coefficients when written as x P erfc - Q erf = 0."""
     x = points(0, ERF_SATURATED)
     erf = np.array([math.erf(value) for value in x])
@@ -108,14 +102,12 @@ def erf_quotient(
     basis = np.hstack([xp * erfc[:, None], -q * erf[:, None]])
 
     def weighting(c: Array) -> Array:
-        denominator: Array = np.abs(np.hstack([xp, q]) @ c)
-        return 1 / (denominator * erf)
+        weights: Array = 1 / (np.abs(np.hstack([xp, q]) @ c) * erf)
+        return weights
 
     start = np.zeros(p_terms + q_terms)
     start[[0, p_terms]] = scale
-    c = fit(
-        basis, np.zeros(POINTS), weighting, start, np.arange(len(start)) > 0, f32=True
-    )
+    c = fit(basis, np.zeros(POINTS), weighting, start, np.arange(len(start)) > 0, f32=True)
     return c[:p_terms], c[p_terms:], np.abs(basis @ c * weighting(c)).max()
 
 

@@ -17,6 +17,11 @@ constexpr std::array erf_p{0.9921875,  -0.24972989, 0.14948834,    0.039069746,
                            0.01046479, 0.005677161, 6.7883484e-05, 0.0012535595};
 constexpr std::array erf_q{0.87930334, -1.213511, 0.67542, -0.1893811, 0.026730916, -0.00151834};
 
+// `copy_sign`, an instruction shorter because `magnitude` has no sign to clear.
+Value with_sign_of(Value magnitude, Value x) {
+  return bitcast(bits_of(magnitude) | (bits_of(x) & (1U << 31)), DType::f32);
+}
+
 // e^-|x| cannot overflow.
 Value sigmoid_of_f64(Value x) {
   const Value e = call(LibraryFunction::exp, -abs(x));
@@ -41,7 +46,7 @@ Value tanh(Value x) {
   const Value c = polynomial(fma(r, r, least_square), coth_series);
   const Value u = from_exponent_field(bits_of(shifted), DType::f32) - 0.5;
   const Value numerator = fma(u, c + r, r);
-  return copy_sign(numerator / fma(u, c + r, c), x);
+  return with_sign_of(numerator / fma(u, c + r, c), x);
 }
 
 // e^x / (e^x + 1), with both sides scaled up so that e^x is a normal number wherever the quotient is not 0.
@@ -63,7 +68,7 @@ Value erf(Value x) {
   constexpr double saturated = 3.84;  // where Q has fallen too low to change the sum
   const Value a = at_most(abs(x), saturated);
   const Value numerator = a * polynomial(a, erf_p);
-  return copy_sign(numerator / (numerator + polynomial(a, erf_q)), x);
+  return with_sign_of(numerator / (numerator + polynomial(a, erf_q)), x);
 }
 
 }  // namespace sinter::kernel
