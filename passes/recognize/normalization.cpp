@@ -33,8 +33,9 @@ bool is_inverse_count(const Rewriter& rewrite, Value value, const Dim& count) {
          rewrite.scalar(value) == Tensor::scalar(rewrite.type(value).dtype, 1.0 / count.value()).as_double(0);
 }
 
-// sum(x) / n or sum(x) * (1 / n), over trailing axes
-std::optional<Mean> match_quotient(const Rewriter& rewrite, Value value) {
+// sum(x) / n or sum(x) * (1 / n), over trailing axes. A 16-bit mean that is cast back from f32 is no match:
+// that cast must round, and a composite would skip it.
+std::optional<Mean> match_mean(const Rewriter& rewrite, Value value) {
   const Node& node = rewrite[value];
   const bool divides = node.is(Function::div);
   if (!divides && !node.is(Function::mul)) return std::nullopt;
@@ -49,21 +50,6 @@ std::optional<Mean> match_quotient(const Rewriter& rewrite, Value value) {
     }
   }
   return std::nullopt;
-}
-
-// The mean of a 16-bit float is taken in f32, between two casts.
-std::optional<Mean> match_mean(const Rewriter& rewrite, Value value) {
-  const DType dtype = rewrite.type(value).dtype;
-  const Node* narrow = rewrite.producer<ir::Cast>(value);
-  if (narrow == nullptr || !is_half(dtype)) return match_quotient(rewrite, value);
-  std::optional<Mean> mean = match_quotient(rewrite, narrow->input(0));
-  const Node* widen = mean ? rewrite.producer<ir::Cast>(mean->of) : nullptr;
-  if (widen == nullptr || widen->type.dtype != DType::f32 || rewrite.type(widen->input(0)).dtype != dtype) {
-    return std::nullopt;
-  }
-  mean->of = widen->input(0);
-  mean->steps.push_back(value);
-  return mean;
 }
 
 // The `x` of pow(x, exponent).
