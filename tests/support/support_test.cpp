@@ -137,6 +137,13 @@ TEST_CASE("a composite may stand for its spelling, and a scale may move into a p
                [](const auto& v) { return matmul(v, v * 0.3) + v * 0.3; }, x));
 }
 
+TEST_CASE("a NaN may spread through attention's mask, and through no other choice") {
+  const Tensor x = tensor_of(DType::f32, {1, 1}, {NAN});
+  const auto hide = [](const GraphTensor& v) { return where(equal(v, v), v, -inf); };
+  CHECK(judge([&](const auto& v) { return hide(matmul(v, v)); }, x, x).skipped == 1);
+  CHECK_FALSE(judge(hide, x, x).agrees());
+}
+
 TEST_CASE("a decision inside a bound is skipped and counted, with all that depends on it") {
   // exp(0) may fall on either side of 1, but exp(1) is far from any whole number.
   const Tensor x = floats({0, 1});

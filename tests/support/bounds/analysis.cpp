@@ -69,16 +69,29 @@ std::vector<Bound> bound_composite(const Step& step) {
         graph.add({.op = ir::Input{inputs.back().value.type()}, .name = fmt::format("x{}", values.size())}));
   }
   graph.add_output("result", decompose(step.node.op, build, values));
-  std::vector<Bound> bounds =
-      broadcast_bounds(analyse_bounded(graph, std::move(inputs), {}).front(), step.result.extents());
-  for (Bound& bound : bounds) bound = held_in(bound, step.result.dtype());
+  return broadcast_bounds(analyse_bounded(graph, std::move(inputs), {}).front(), step.result.extents());
+}
+
+// The last node of a mean of 16-bit floats, which is spelled as an f32 sum and quotient between two casts.
+// These casts only say how the mean accumulates, so like any 16-bit result it may stay in f32.
+bool ends_half_mean(const ir::Graph& graph, const ir::Node& node) {
+  if (!node.is<ir::Cast>() || !is_half(node.type.dtype)) return false;
+  const ir::Node& quotient = graph[node.input(0)];
+  if (!quotient.is(ir::Function::div) || !graph[quotient.input(0)].is(ir::Reduction::sum)) return false;
+  const ir::Node& terms = graph[graph[quotient.input(0)].input(0)];
+  return terms.is<ir::Cast>() && graph.type(terms.input(0)).dtype == node.type.dtype;
+}
+
+std::vector<Bound> all_held_in(std::vector<Bound> bounds, DType dtype) {
+  for (Bound& bound : bounds) bound = held_in(bound, dtype);
   return bounds;
 }
 
-std::vector<Bound> bound_step(const Step& step) {
+std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
   const ir::Node& node = step.node;
   if (node.operands.empty()) return Bounded::exactly(step.result).bounds;
-  if (is_composite(node.op)) return bound_composite(step);
+  if (is_composite(node.op)) return all_held_in(bound_composite(step), node.type.dtype);
+  if (ends_half_mean(graph, node)) return all_held_in(step[0].bounds, node.type.dtype);
   if (is_view(node.op) || node.is<ir::Concat>()) return bound_movement(step);
   if (node.is<ir::Gather>() || node.is<ir::GatherElements>()) return bound_gather(step);
   if (node.is<ir::Elementwise>()) return bound_elementwise(step);
@@ -92,6 +105,7 @@ std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded
                                      const Bindings& bindings) {
   const ir::ValueMap<bool> live = live_nodes(graph);
   ir::ValueMap<Bounded> results(graph);
+  ir::ValueMap<bool> after_matmul(graph);
   for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = std::move(inputs[i]);
   for (const ir::Value value : graph.values()) {
     const ir::Node& node = graph[value];
@@ -101,9 +115,11 @@ std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded
     for (const ir::Value operand : node.operands) {
       operands.push_back(&results[operand]);
       tensors.push_back(results[operand].value);
+      if (after_matmul[operand] || graph[operand].is<ir::MatMul>()) after_matmul[value] = true;
     }
     const Tensor result = reference::evaluate_node(node, tensors, bindings);
-    results[value] = {result, bound_step({node, std::move(operands), result, bindings})};
+    results[value] = {result,
+                      bound_step(graph, {node, std::move(operands), result, bindings, after_matmul[value]})};
   }
   std::vector<Bounded> outputs;
   outputs.reserve(graph.outputs().size());

@@ -15,6 +15,7 @@ struct Step {
   std::vector<const Bounded*> operands;
   const Tensor& result;  // the reference evaluator's
   const Bindings& bindings;
+  bool after_matmul = false;  // whether a matmul leads to the node
 
   const Bounded& operator[](std::size_t index) const { return *operands[index]; }
   // The node's op on other operands, giving `dtype`.

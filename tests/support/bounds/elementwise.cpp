@@ -12,6 +12,8 @@ using ir::Function;
 constexpr double function_ulps = 4;
 // Regrouping moves at most this many roundings past an op: a / b for a * (1 / b), or a scale past a bias.
 constexpr double regrouped_roundings = 2;
+// A score that is replaced by this or less is hidden from a softmax.
+constexpr double greatest_mask = -1e30;
 
 // One element of an op on floats. A unary op has `b` equal to `a`.
 struct Element {
@@ -186,7 +188,12 @@ std::vector<Bound> bound_where(const Step& step) {
   const std::vector<Bound> other = broadcast_bounds(step[2], extents);
   std::vector<Bound> bounds = broadcast_bounds(step[0], extents);
   for (std::int64_t i = 0; i < condition.size(); ++i) {
-    if (bounds[i].known) bounds[i] = condition.as_integer(i) != 0 ? chosen[i] : other[i];
+    if (!bounds[i].known) continue;
+    const bool first = condition.as_integer(i) != 0;
+    bounds[i] = first ? chosen[i] : other[i];
+    // Attention may add a mask to its scores instead, and then a non-finite score spreads through it.
+    const bool masks = step.after_matmul && is_float(step.result.dtype()) && bounds[i].high <= greatest_mask;
+    if (masks && !(first ? other[i] : chosen[i]).is_finite()) bounds[i] = Bound::unknown();
   }
   return bounds;
 }
