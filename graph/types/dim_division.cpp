@@ -28,12 +28,13 @@ std::optional<Term> divide_term(const Term& term, const Term& divisor) {
 Division take_multiples(const Dim& a, const Dim& b) {
   const Term leading = b.is_static() ? Term{b.constant(), {}} : b.terms().front();
   Division parts{0, a};
-  for (const Term& term : a.terms()) {
-    const std::optional<Term> multiple = divide_term(term, leading);
+  for (std::size_t i = 0; i < parts.remainder.terms().size();) {
+    const std::optional<Term> multiple = divide_term(parts.remainder.terms()[i++], leading);
     if (!multiple) continue;
     const Dim rest = parts.remainder - as_dim(*multiple) * b;
-    if (rest.terms().size() < parts.remainder.terms().size())
-      parts = {parts.quotient + as_dim(*multiple), rest};
+    if (rest.terms().size() >= parts.remainder.terms().size()) continue;
+    parts = {parts.quotient + as_dim(*multiple), rest};
+    i = 0;  // the other terms have changed, and a remainder that could shrink again would not be canonical
   }
   if (b.is_static()) {
     const std::int64_t whole = floor_divide(parts.remainder.constant(), b.constant());

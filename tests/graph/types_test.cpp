@@ -73,6 +73,7 @@ TEST_CASE("equal polynomials have one form") {
   CHECK((b + 1 + a).hash() == (a + b + 1).hash());
   CHECK((a + 3 - a).value() == 3);
   CHECK(min(a, b) == min(b, a));
+  CHECK(((a + 8) * (a - 3) + b) % (a + 8) == b % (a + 8));
   CHECK(a != b);
   CHECK(to_string(1 + b * a * 2 - a) == "2*a*b-a+1");
   CHECK(to_string(2 * ((a + 1) / b)) == "2*((a+1)/b)");
