@@ -1,0 +1,109 @@
+"""The results as Markdown."""
+
+import os
+import platform
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from measure import Method, Result
+
+
+def figure(value: float) -> str:
+    """Three significant digits or more, and never an exponent."""
+    exponent = int(f"{value:.2e}".partition("e")[2])
+    return f"{value:.{max(0, 2 - exponent)}f}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def cpu_name() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
+
+
+def setting(method: Method, results: Sequence[Result]) -> str:
+    best = max(
+        (limits for result in results for limits in result.limits), key=lambda each: each.flops_per_second
+    )
+    versions = ", ".join(
+        " ".join([contender.title, contender.version, *contender.options]) for contender in method.contenders
+    )
+    return (
+        f"{cpu_name()}, {len(os.sched_getaffinity(0))} logical cores, "
+        f"{best.isa} ({best.vector_bits}-bit vectors). "
+        f"One core's measured FMA peak is {figure(best.flops_per_second / 1e9)} GFLOP/s.\n"
+        f"{versions}; Python {platform.python_version()}.\n"
+        f"A time is the median over {method.rounds} alternating rounds of {method.seconds:g} s, "
+        "± half the rounds' range.\n"
+        "A ratio is the peer's time over Sinter's, so above 1 Sinter is faster.\n"
+        "The limit is the FMA peak times the threads or, in GB/s, the rate of copying as many bytes as the "
+        "workload moves."
+    )
+
+
+def limit_cells(result: Result) -> list[str]:
+    least_ms, workload = result.least_ms(), result.workload
+    if not least_ms:
+        return ["", ""]
+    amount, unit = (workload.flops, "GFLOP/s") if workload.flops else (workload.bytes_moved, "GB/s")
+    shares = (f"{least_ms / result.median_ms(index):.0%}" for index in range(len(result.timings)))
+    return [f"{figure(amount / least_ms / 1e6)} {unit}", " / ".join(shares)]
+
+
+def speed_table(kind: str, titles: Sequence[str], results: Sequence[Result]) -> str:
+    header = [kind, "Threads", f"{titles[0]}, ms"]
+    for title in titles[1:]:
+        header += [f"{title}, ms", "Ratio"]
+    header += ["Limit", f"Share of it, {' / '.join(titles)}"]
+    rows = []
+    for result in results:
+        row = [result.workload.title, str(result.threads)]
+        for index in range(len(titles)):
+            spread = f" ± {result.spread(index):.0%}" if len(result.timings[index]) > 1 else ""
+            row.append(figure(result.median_ms(index)) + spread)
+            if index > 0:
+                row.append(f"{result.speed_up(index):.2f}")
+        rows.append(row + limit_cells(result))
+    return table(header, rows)
+
+
+def cost_table(titles: Sequence[str], results: Sequence[Result]) -> str:
+    header = ["Workload", "Threads"]
+    header += [f"{title}: compile, ms" for title in titles] + [
+        f"{title}: peak memory, MiB" for title in titles
+    ]
+    rows = [
+        [
+            result.workload.title,
+            str(result.threads),
+            *(figure(statistics.median(each.compile_ms for each in rounds)) for rounds in result.timings),
+            *(figure(max(each.peak_rss_bytes for each in rounds) / 2**20) for rounds in result.timings),
+        ]
+        for result in results
+    ]
+    return table(header, rows)
+
+
+def markdown(method: Method, results: Sequence[Result], call_ms: Mapping[str, float]) -> str:
+    titles = [contender.title for contender in method.contenders]
+    parts = [setting(method, results)]
+    for kind, is_model in (("Model", True), ("Small kernel", False)):
+        if chosen := [result for result in results if result.workload.is_model == is_model]:
+            parts.append(speed_table(kind, titles, chosen))
+    parts += [
+        f"{title} is called from Python. Its times include that call, which takes {figure(1e3 * ms)} µs "
+        "on a model that does nothing."
+        for title, ms in call_ms.items()
+    ]
+    most_threads = max(result.threads for result in results)
+    parts.append(cost_table(titles, [result for result in results if result.threads == most_threads]))
+    parts.append(
+        "Compile time runs from opening the file to being ready to run, in a new process.\n"
+        "Peak memory is resident; a peer's leaves out Python and NumPy."
+    )
+    return "\n\n".join(parts) + "\n"
