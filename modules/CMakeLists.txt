@@ -10,6 +10,7 @@ sinter_library(modules
     onnx/known_values.cpp
     onnx/node_order.cpp
     onnx/onnx.cpp
+    onnx/operators/control.cpp
     onnx/operators/elementwise.cpp
     onnx/operators/indexing.cpp
     onnx/operators/layers.cpp

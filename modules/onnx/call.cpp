@@ -16,7 +16,7 @@ const Known& demand(const Call::Context& context, const GraphTensor& tensor) {
   std::vector<std::string> inputs;
   for (const ir::Value input : context.known.inputs_behind(value_of(tensor)))
     inputs.push_back(context.graph.ir()[input].name);
-  if (!inputs.empty()) throw ValuesNeeded(std::move(inputs));
+  if (!inputs.empty()) throw Postponed(std::move(inputs));
   const Known* known = context.known.demand(value_of(tensor));
   if (known == nullptr)
     refuse("a shape that cannot be worked out before a run (fixing the model's sizes may help)");
@@ -47,7 +47,7 @@ std::vector<int> to_axes(const std::vector<std::int64_t>& axes, int rank) {
 
 Call::Call(Context context, const proto::Node& node, int opset,
            std::vector<std::optional<GraphTensor>> inputs)
-    : context_(context),
+    : context_(std::move(context)),
       node_(node),
       opset_(opset),
       inputs_(std::move(inputs)),
@@ -139,6 +139,13 @@ std::int64_t Call::required_integer(std::string_view name) {
 std::optional<std::vector<std::int64_t>> Call::axes(int input_since) {
   if (opset_ < input_since) return integers("axes");
   return has_input(1) ? std::optional(input_integers(1)) : std::nullopt;
+}
+
+std::vector<GraphTensor> Call::subgraph(std::string_view name) {
+  const proto::Attribute* found = attribute(name, Type::graph);
+  if (found == nullptr || !found->graph) reject("the attribute {} is missing", name);
+  if (!found->graph->inputs.empty()) reject("{} has inputs", name);
+  return context_.inline_graph(*found->graph);
 }
 
 void Call::ignore(std::string_view name) {

@@ -22,9 +22,10 @@ template <typename... Args>
   fail(ErrorCode::invalid_file, message, std::forward<Args>(args)...);
 }
 
-// Thrown, and caught by the importer, when a shape depends on the values of these inputs of the model.
-struct ValuesNeeded : std::exception {
-  explicit ValuesNeeded(std::vector<std::string> names) : inputs(std::move(names)) {}
+// Thrown, and caught by the importer, when a node cannot be built until these inputs of the model are pinned.
+// There are none if the cause lies in a subgraph, and so has been recorded already.
+struct Postponed : std::exception {
+  explicit Postponed(std::vector<std::string> names) : inputs(std::move(names)) {}
 
   std::vector<std::string> inputs;
 };
@@ -41,6 +42,8 @@ class Call {
     Graph& graph;
     KnownValues& known;
     TensorReader& tensors;
+    // Builds a subgraph of the node in place, and gives its outputs.
+    std::function<std::vector<GraphTensor>(const proto::Graph&)> inline_graph;
   };
 
   Call(Context context, const proto::Node& node, int opset, std::vector<std::optional<GraphTensor>> inputs);
@@ -77,6 +80,8 @@ class Call {
   }
   // The attribute `axes`, which became input 1 in opset `input_since`.
   std::optional<std::vector<std::int64_t>> axes(int input_since);
+  // The outputs of a subgraph that has no inputs.
+  std::vector<GraphTensor> subgraph(std::string_view name);
   // For an attribute that cannot change the result.
   void ignore(std::string_view name);
 

@@ -18,6 +18,7 @@ constexpr std::size_t places_shown = 8;
 // NumPy's limit too. Work on a shape is quadratic in its rank.
 constexpr int most_axes = 64;
 
+using Values = std::unordered_map<std::string_view, GraphTensor>;
 // What Sinter lacks for a model, each with the places that need it.
 using Refusals = std::map<std::string, std::vector<std::string>>;
 
@@ -66,12 +67,8 @@ class Importer {
     values_.clear();
     needed_.clear();
     add_inputs();
-    add_initializers();
-    for (const proto::Node* node : order_) {
-      const std::string domain = node->domain.empty() ? "" : fmt::format("{}.", node->domain);
-      attempt("node", label(*node), quote_unless_identifier(domain + std::string(node->op_type)),
-              [&] { add_node(*node); });
-    }
+    add_initializers(model_.graph);
+    add_nodes(order_);
     for (const proto::ValueInfo& output : model_.graph.outputs)
       attempt("output", output.name, {}, [&] { add_output(output); });
   }
@@ -83,8 +80,8 @@ class Importer {
     const auto place = [&] { return fmt::format("{} {}", kind, quote(name)); };
     try {
       step();
-    } catch (const ValuesNeeded& needed) {
-      for (const std::string& input : needed.inputs) needed_.emplace(input, op + " " + place());
+    } catch (const Postponed& postponed) {
+      for (const std::string& input : postponed.inputs) needed_.emplace(input, op + " " + place());
     } catch (const Error& error) {
       const std::string_view cause = error.what();
       if (error.code() != ErrorCode::unsupported)
@@ -101,8 +98,8 @@ class Importer {
     return from_op && !op.empty() ? ErrorCode::invalid_file : code;
   }
 
+  // Nothing reads a pinned input, so each walk needs new ones or none.
   void pin_needed() {
-    const std::size_t before = pinned_.size();
     std::vector<std::string> missing;
     for (const auto& [input, place] : needed_) {
       if (const auto offered = options_.inputs.find(input); offered != options_.inputs.end()) {
@@ -111,7 +108,7 @@ class Importer {
         missing.push_back(fmt::format("input '{}' decides a shape or an axis at {}", input, place));
       }
     }
-    if (!missing.empty() || pinned_.size() == before) {
+    if (!missing.empty()) {
       fail(ErrorCode::invalid_argument, "{}, so its value must be given at import",
            fmt::join(missing, ", and "));
     }
@@ -135,17 +132,46 @@ class Importer {
     values_.emplace(input.name, op.pinned ? graph_.constant(*op.pinned) : state().handle(value));
   }
 
-  void add_initializers() {
-    for (const proto::Tensor& initializer : model_.graph.initializers) {
+  void add_initializers(const proto::Graph& graph) {
+    for (const proto::Tensor& initializer : graph.initializers) {
       attempt("initializer", initializer.name, {}, [&] {
-        auto weight = weights_.find(initializer.name);
+        auto weight = weights_.find(&initializer);
         if (weight == weights_.end())
-          weight = weights_.emplace(initializer.name, tensors_.read(initializer)).first;
+          weight = weights_.emplace(&initializer, tensors_.read(initializer)).first;
         define(initializer.name, graph_.constant(weight->second));
       });
     }
-    for (const std::string_view name : model_.graph.sparse_initializers)
+    for (const std::string_view name : graph.sparse_initializers)
       attempt("initializer", name, {}, [] { refuse("sparse tensor type"); });
+  }
+
+  void add_nodes(const std::vector<const proto::Node*>& nodes) {
+    for (const proto::Node* node : nodes) {
+      const std::string domain = node->domain.empty() ? "" : fmt::format("{}.", node->domain);
+      attempt("node", label(*node), quote_unless_identifier(domain + std::string(node->op_type)),
+              [&] { add_node(*node); });
+    }
+  }
+
+  // The subgraph has a scope of its own, which starts with the values that `owner` captures.
+  std::vector<GraphTensor> add_subgraph(const proto::Graph& graph, const proto::Node& owner) {
+    const std::vector<const proto::Node*> order = order_nodes(graph, owner.captures);
+    Values scope;
+    for (const std::string_view name : owner.captures) {
+      if (const auto found = values_.find(name); found != values_.end()) scope.insert(*found);
+    }
+    values_.swap(scope);
+    add_initializers(graph);  // what these two throw ends the import
+    add_nodes(order);
+    values_.swap(scope);
+    state().origin = to_origin(label(owner));
+    std::vector<GraphTensor> outputs;
+    for (const proto::ValueInfo& output : graph.outputs) {
+      const auto found = scope.find(output.name);
+      if (found == scope.end()) throw Postponed({});
+      outputs.push_back(found->second);
+    }
+    return outputs;
   }
 
   void add_node(const proto::Node& node) {
@@ -162,7 +188,9 @@ class Importer {
       inputs.push_back(found == values_.end() ? std::nullopt : std::optional(found->second));
       buildable = buildable && (name.empty() || inputs.back());
     }
-    Call call({graph_, *known_, tensors_}, node, static_cast<int>(opset->second), std::move(inputs));
+    const auto inline_graph = [&](const proto::Graph& graph) { return add_subgraph(graph, node); };
+    Call call({graph_, *known_, tensors_, inline_graph}, node, static_cast<int>(opset->second),
+              std::move(inputs));
     if (!buildable) {
       if (node.op_type == "Cast") to_dtype(call.required_integer("to"));  // where most dtypes enter
       return;
@@ -193,7 +221,7 @@ class Importer {
 
   void define(std::string_view name, const GraphTensor& tensor) {
     check_shape(tensor.shape());
-    values_.emplace(name, tensor.named(std::string(name)));
+    values_.insert_or_assign(name, tensor.named(std::string(name)));
   }
 
   // An unnamed node with `tensor`'s value. A known value is stated afresh, so the nodes that computed it die.
@@ -215,14 +243,14 @@ class Importer {
   const LoadOptions& options_;
   std::vector<proto::ValueInfo> inputs_;
   std::vector<const proto::Node*> order_;
-  std::unordered_map<std::string_view, Tensor> weights_;
+  std::unordered_map<const proto::Tensor*, Tensor> weights_;
   NamedTensors pinned_;
   Refusals refusals_;
 
   // Of the current walk.
   Graph graph_;
   std::optional<KnownValues> known_;
-  std::unordered_map<std::string_view, GraphTensor> values_;
+  Values values_;
   std::map<std::string, std::string> needed_;  // inputs to pin, with the first place that needs each
 };
 

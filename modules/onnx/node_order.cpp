@@ -9,7 +9,7 @@
 namespace sinter::onnx {
 namespace {
 
-// The node that defines each value; null for an input or an initializer.
+// The node that defines each value; null if none of this graph does.
 using Producers = std::unordered_map<std::string_view, const proto::Node*>;
 
 Producers find_producers(const proto::Graph& graph) {
@@ -45,7 +45,10 @@ void check_outputs(const proto::Graph& graph, const Producers& producers) {
   }
 }
 
-const proto::Node* producer_of(std::string_view name, const proto::Node& reader, const Producers& producers) {
+// Counts through the reader's inputs and then its captures.
+const proto::Node* producer_of(const proto::Node& reader, std::size_t index, const Producers& producers) {
+  const std::size_t inputs = reader.inputs.size();
+  const std::string_view name = index < inputs ? reader.inputs[index] : reader.captures[index - inputs];
   if (name.empty()) return nullptr;
   const auto found = producers.find(name);
   if (found == producers.end())
@@ -57,8 +60,10 @@ const proto::Node* producer_of(std::string_view name, const proto::Node& reader,
 }  // namespace
 
 // Depth first, on a stack of its own.
-std::vector<const proto::Node*> order_nodes(const proto::Graph& graph) {
-  const Producers producers = find_producers(graph);
+std::vector<const proto::Node*> order_nodes(const proto::Graph& graph,
+                                            const std::vector<std::string_view>& outer) {
+  Producers producers = find_producers(graph);
+  for (const std::string_view name : outer) producers.emplace(name, nullptr);
   check_outputs(graph, producers);
   std::unordered_map<const proto::Node*, bool> placed;            // false while the node is on the stack
   std::vector<std::pair<const proto::Node*, std::size_t>> stack;  // with the next input to follow
@@ -75,11 +80,11 @@ std::vector<const proto::Node*> order_nodes(const proto::Graph& graph) {
     visit(&root);
     while (!stack.empty()) {
       auto& [node, next] = stack.back();
-      if (next == node->inputs.size()) {
+      if (next == node->inputs.size() + node->captures.size()) {
         placed[node] = true;
         order.push_back(node);
         stack.pop_back();
-      } else if (const proto::Node* producer = producer_of(node->inputs[next++], *node, producers)) {
+      } else if (const proto::Node* producer = producer_of(*node, next++, producers)) {
         visit(producer);
       }
     }

@@ -19,7 +19,8 @@ struct LoadOptions {
 // values. Nothing refers to the file afterwards.
 //
 // Throws `io` for a file that cannot be read, `invalid_file` for one that is not a valid model,
-// `invalid_argument` for options that do not fit it, and `unsupported` with all that Sinter lacks for it.
+// `invalid_argument` for options that do not fit it, `shape_mismatch` or `type_mismatch` for sizes or offered
+// values that do not, and `unsupported` with all that Sinter lacks for it.
 Graph load(const std::filesystem::path& path, const LoadOptions& options = {});
 // The same from a model's bytes, which cannot refer to external data.
 Graph load(std::span<const std::byte> bytes, const LoadOptions& options = {});

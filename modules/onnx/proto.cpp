@@ -2,6 +2,7 @@
 #include "sinter/modules/onnx/proto.hpp"
 
 #include <bit>
+#include <set>
 
 #include <protozero/pbf_reader.hpp>
 
@@ -14,6 +15,9 @@ static_assert(std::endian::native == std::endian::little);
 
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
+
+// Subgraphs are read and imported by recursion, which this bounds.
+constexpr int most_nesting = 32;
 
 constexpr auto varint(int field) { return protozero::tag_and_type(field, pbf_wire_type::varint); }
 constexpr auto fixed32(int field) { return protozero::tag_and_type(field, pbf_wire_type::fixed32); }
@@ -43,14 +47,16 @@ std::optional<std::int64_t> find_integer(std::string_view message, int number) {
   return found;
 }
 
-template <typename T, typename Packed>
-void append(std::vector<T>& values, const Packed& packed) {
-  for (const T value : packed) values.push_back(value);
+template <typename T, typename Range>
+void append(std::vector<T>& values, const Range& more) {
+  for (const T value : more) values.push_back(value);
 }
 
 std::string_view read_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
 
-Attribute read_attribute(std::string_view message) {
+Graph read_graph(std::string_view message, int nesting);
+
+Attribute read_attribute(std::string_view message, int nesting) {
   Attribute attribute;
   for (pbf_reader field = fields_of(message); field.next();) {
     switch (field.tag_and_type()) {
@@ -59,6 +65,9 @@ Attribute read_attribute(std::string_view message) {
       case varint(3): attribute.integer = field.get_int64(); break;
       case sized(4):
       case sized(5): attribute.bytes = get_bytes(field); break;
+      case sized(6):
+        attribute.graph = std::make_shared<Graph>(read_graph(get_bytes(field), nesting + 1));
+        break;
       case fixed32(7): attribute.reals.push_back(field.get_float()); break;
       case sized(7): append(attribute.reals, field.get_packed_float()); break;
       case varint(8): attribute.integers.push_back(field.get_int64()); break;
@@ -70,7 +79,23 @@ Attribute read_attribute(std::string_view message) {
   return attribute;
 }
 
-Node read_node(std::string_view message) {
+std::set<std::string_view> outer_values(const Graph& graph) {
+  std::set<std::string_view> names;
+  for (const ValueInfo& output : graph.outputs) names.insert(output.name);
+  for (const Node& node : graph.nodes) {
+    names.insert(node.inputs.begin(), node.inputs.end());
+    names.insert(node.captures.begin(), node.captures.end());
+  }
+  for (const ValueInfo& input : graph.inputs) names.erase(input.name);
+  for (const Tensor& initializer : graph.initializers) names.erase(initializer.name);
+  for (const std::string_view name : graph.sparse_initializers) names.erase(name);
+  for (const Node& node : graph.nodes) {
+    for (const std::string_view name : node.outputs) names.erase(name);
+  }
+  return names;
+}
+
+Node read_node(std::string_view message, int nesting) {
   Node node;
   for (pbf_reader field = fields_of(message); field.next();) {
     switch (field.tag_and_type()) {
@@ -78,10 +103,13 @@ Node read_node(std::string_view message) {
       case sized(2): node.outputs.push_back(get_bytes(field)); break;
       case sized(3): node.name = get_bytes(field); break;
       case sized(4): node.op_type = get_bytes(field); break;
-      case sized(5): node.attributes.push_back(read_attribute(get_bytes(field))); break;
+      case sized(5): node.attributes.push_back(read_attribute(get_bytes(field), nesting)); break;
       case sized(7): node.domain = read_domain(get_bytes(field)); break;
       default: field.skip();
     }
+  }
+  for (const Attribute& attribute : node.attributes) {
+    if (attribute.graph) append(node.captures, outer_values(*attribute.graph));
   }
   return node;
 }
@@ -122,11 +150,13 @@ ValueInfo read_value_info(std::string_view message) {
   return info;
 }
 
-Graph read_graph(std::string_view message) {
+Graph read_graph(std::string_view message, int nesting) {
+  if (nesting > most_nesting)
+    fail(ErrorCode::unsupported, "subgraphs nested more than {} deep are not supported", most_nesting);
   Graph graph;
   for (pbf_reader field = fields_of(message); field.next();) {
     switch (field.tag_and_type()) {
-      case sized(1): graph.nodes.push_back(read_node(get_bytes(field))); break;
+      case sized(1): graph.nodes.push_back(read_node(get_bytes(field), nesting)); break;
       case sized(5): graph.initializers.push_back(read_tensor(get_bytes(field))); break;
       case sized(11): graph.inputs.push_back(read_value_info(get_bytes(field))); break;
       case sized(12): graph.outputs.push_back(read_value_info(get_bytes(field))); break;
@@ -160,7 +190,7 @@ Model read_model(std::string_view bytes) {
     bool has_graph = false;
     for (pbf_reader field = fields_of(bytes); field.next();) {
       if (field.tag_and_type() == sized(7)) {
-        model.graph = read_graph(get_bytes(field));
+        model.graph = read_graph(get_bytes(field), 0);
         has_graph = true;
       } else if (field.tag_and_type() == sized(8)) {
         const std::string_view opset = get_bytes(field);

@@ -1,9 +1,10 @@
 // ONNX's wire format, read into plain structs that point into the file's bytes. Only the fields that the
-// importer uses are kept, and tensor data and subgraphs stay encoded.
+// importer uses are kept, and tensor data stays encoded.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,8 @@ struct Tensor {
   std::string_view message;  // the whole encoding, for `typed_data`
 };
 
+struct Graph;
+
 struct Attribute {
   // Numbered as in AttributeProto.
   enum class Type : std::int32_t { undefined, real, integer, string, tensor, graph, reals, integers };
@@ -30,6 +33,7 @@ struct Attribute {
   float real = 0;
   std::int64_t integer = 0;
   std::string_view bytes;  // a string, or an encoded tensor
+  std::shared_ptr<const Graph> graph;
   std::vector<float> reals;
   std::vector<std::int64_t> integers;
 };
@@ -41,6 +45,7 @@ struct Node {
   std::vector<std::string_view> inputs;  // an empty name is an optional input left out
   std::vector<std::string_view> outputs;
   std::vector<Attribute> attributes;
+  std::vector<std::string_view> captures;  // the values that its subgraphs read from outside
 };
 
 struct Dimension {

@@ -7,3 +7,7 @@ sinter_library(test_support
           guarded_buffer.cpp random.cpp random_graph.cpp random_leaves.cpp
   LINK sinter::graph)
 sinter_test(support SOURCES support_test.cpp LINK sinter::test_support)
+
+sinter_library(test_onnx SOURCES onnx_writer.cpp LINK sinter::types)
+target_include_directories(sinter_test_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_compile_options(sinter_test_onnx PRIVATE -O0)

@@ -8,13 +8,14 @@ struct Family {
   std::span<const Operator> operators;
 };
 
-std::array<Family, 6> families() {
+std::array<Family, 7> families() {
   return {{{"Constants and shapes", source_operators()},
            {"Elementwise", elementwise_operators()},
            {"Views", view_operators()},
            {"Indexing", indexing_operators()},
            {"Reductions", reduction_operators()},
-           {"Layers", layer_operators()}}};
+           {"Layers", layer_operators()},
+           {"Control flow", control_operators()}}};
 }
 
 }  // namespace

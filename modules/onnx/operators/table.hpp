@@ -25,6 +25,7 @@ struct Operator {
 };
 
 // The families, one a file.
+std::span<const Operator> control_operators();
 std::span<const Operator> elementwise_operators();
 std::span<const Operator> indexing_operators();
 std::span<const Operator> layer_operators();

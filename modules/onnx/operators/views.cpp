@@ -142,7 +142,7 @@ GraphTensor slice_axes(GraphTensor x, const std::vector<Dim>& starts, const std:
     Range range{starts[i], ends[i], steps ? (*steps)[i] : 1};
     if (range.step == 0) reject("a step is 0");
     // Going backwards from before the front, ONNX starts at the first element, where Python takes none.
-    if (range.step < 0) range.start = max(starts[i], -x.shape()[axes[i]]);
+    if (range.step < 0 && starts[i].bounds().low < -1) range.start = max(starts[i], -x.shape()[axes[i]]);
     x = slice(x, axes[i], range);
   }
   return x;
