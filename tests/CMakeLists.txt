@@ -16,4 +16,5 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(graph)
+add_subdirectory(modules)
 add_subdirectory(passes)

@@ -20,6 +20,8 @@ constexpr std::int64_t small_size = 64;
 constexpr std::int64_t demanded_size = std::int64_t{1} << 20;
 // Exporters' sizes have a handful of atoms.
 constexpr int most_atoms = 256;
+// The most that may be added to a symbol with no risk of overflow in a run.
+constexpr std::int64_t largest_offset = std::int64_t{1} << 56;
 
 bool take_atoms(const Dim& dim, int& budget) {
   for (const Dim::Term& term : dim.terms()) {
@@ -181,9 +183,10 @@ class SymbolicEvaluation {
 std::optional<Known> to_known(Dims dims, const TensorType& type) {
   if (is_static(dims)) return Tensor::of(evaluate(type.shape), evaluate(dims)).cast(type.dtype);
   const auto fits = [&](const Dim& dim) {
-    const bool wraps =
-        type.dtype == DType::i32 && dim.constant() != static_cast<std::int32_t>(dim.constant());
-    return !wraps && is_manageable(dim);
+    if (dim.is_static() && type.dtype != DType::i32) return true;
+    const std::int64_t limit =
+        type.dtype == DType::i32 ? std::numeric_limits<std::int32_t>::max() : largest_offset;
+    return dim.constant() >= -limit - 1 && dim.constant() <= limit && is_manageable(dim);
   };
   const bool wide = size_of(type.dtype) >= 4 && !is_unsigned_integer(type.dtype);
   if ((!wide && type.dtype != DType::boolean) || !std::ranges::all_of(dims, fits)) return std::nullopt;

@@ -1,0 +1,274 @@
+// What each ONNX operator computes, and how that differs between opsets.
+#include <cmath>
+#include <cstdlib>
+
+#include "sinter/modules/files/mapped_file.hpp"
+#include "sinter/modules/files/write_file.hpp"
+#include "sinter/modules/onnx/operators/table.hpp"
+#include "sinter/tests/modules/fixtures.hpp"
+
+using namespace sinter;
+using namespace sinter::test;
+
+namespace {
+
+constexpr float inf = INFINITY;
+constexpr float not_a_number = NAN;
+
+using Tensors = std::vector<Tensor>;
+using OnnxAttributes = std::vector<OnnxAttribute>;
+
+// Runs one node twice: with its inputs as the model's, offered for pinning, and as initializers.
+void check_outputs(int opset, const std::string& op, const Tensors& inputs, const OnnxAttributes& attributes,
+                   const Tensors& expected) {
+  for (const bool constant : {false, true}) {
+    INFO(op, " in opset ", opset, std::string(constant ? ", on constants" : ", on inputs"));
+    OnnxModel model(opset);
+    onnx::LoadOptions options;
+    std::vector<std::string> input_names;
+    std::vector<std::string> output_names;
+    for (const Tensor& input : inputs) {
+      const std::string& name = input_names.emplace_back("x" + std::to_string(input_names.size()));
+      std::vector<OnnxDim> shape;
+      for (const std::int64_t extent : input.extents()) shape.emplace_back(static_cast<int>(extent));
+      constant ? model.initializer(name, input) : model.input(name, input.dtype(), shape);
+      options.inputs.emplace(name, input);
+    }
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      model.output(output_names.emplace_back("y" + std::to_string(i)));
+    model.node(op, input_names, output_names, attributes);
+    const Tensors outputs = run(load(model, options), constant ? Tensors{} : inputs);
+    for (std::size_t i = 0; i < expected.size(); ++i) check_close(outputs.at(i), expected[i]);
+  }
+}
+
+void check(int opset, const std::string& op, const Tensors& inputs, const OnnxAttributes& attributes,
+           const Tensor& expected) {
+  check_outputs(opset, op, inputs, attributes, {expected});
+}
+
+Tensor row(const std::vector<float>& values) { return floats({std::ssize(values)}, values); }
+Tensor number(float value) { return floats({}, {value}); }
+Tensor whole(std::int64_t value) { return integers({}, {value}); }
+Tensor truths(const std::vector<bool>& values) { return booleans({std::ssize(values)}, values); }
+Tensor matrix() { return floats({2, 3}, {1, 2, 3, 4, 5, 6}); }
+
+}  // namespace
+
+TEST_CASE("functions of one float") {
+  struct Case {
+    const char* op;
+    float at_minus_half;
+    float at_two;
+  };
+  for (const auto& [op, at_minus_half, at_two] :
+       std::initializer_list<Case>{{"Identity", -0.5, 2},
+                                   {"Neg", 0.5, -2},
+                                   {"Abs", 0.5, 2},
+                                   {"Sign", -1, 1},
+                                   {"Floor", -1, 2},
+                                   {"Ceil", 0, 2},
+                                   {"Round", 0, 2},
+                                   {"Reciprocal", -2, 0.5},
+                                   {"Sqrt", not_a_number, 1.4142136},
+                                   {"Exp", 0.6065307, 7.3890561},
+                                   {"Log", not_a_number, 0.6931472},
+                                   {"Erf", -0.5204999, 0.9953223},
+                                   {"Sin", -0.4794255, 0.9092974},
+                                   {"Cos", 0.8775826, -0.4161468},
+                                   {"Tanh", -0.4621172, 0.9640276},
+                                   {"Sigmoid", 0.3775407, 0.8807971},
+                                   {"Relu", 0, 2},
+                                   {"LeakyRelu", -0.005, 2},
+                                   {"ThresholdedRelu", 0, 2},
+                                   {"HardSigmoid", 0.4, 0.9},
+                                   {"HardSwish", -0.2083333, 1.6666667},
+                                   {"Softsign", -0.3333333, 0.6666667},
+                                   {"Swish", -0.1887703, 1.7615942},
+                                   {"Gelu", -0.1542688, 1.9544997}}) {
+    check(24, op, {row({-0.5, 2})}, {}, row({at_minus_half, at_two}));
+  }
+  check(20, "Gelu", {number(2)}, {{"approximate", "tanh"}}, number(1.9545977));
+  check(16, "PRelu", {row({-2, 2}), number(3)}, {}, row({-6, 2}));
+}
+
+TEST_CASE("arithmetic") {
+  const Tensors pair{list({-7, 7}), list({4, -4})};
+  check(14, "Add", pair, {}, list({-3, 3}));
+  check(14, "Sub", pair, {}, list({-11, 11}));
+  check(14, "Mul", pair, {}, list({-28, -28}));
+  check(14, "Div", pair, {}, list({-1, -1}));
+  check(13, "Mod", pair, {}, list({1, -1}));
+  check(13, "Mod", pair, {{"fmod", 1}}, list({-3, 3}));
+  const Tensors three{row({1, 8}), number(3), row({5, not_a_number})};
+  check(13, "Min", three, {}, row({1, not_a_number}));
+  check(13, "Max", three, {}, row({5, not_a_number}));
+  check(13, "Sum", three, {}, row({9, not_a_number}));
+  check(13, "Mean", three, {}, row({3, not_a_number}));
+  check(15, "Pow", {row({-2, 4}), list({3, -1})}, {}, row({-8, 0.25}));
+  check(15, "Pow", {list({9, 2}), row({0.5, 1.5})}, {}, list({3, 2}));
+}
+
+TEST_CASE("comparisons, logic and casts") {
+  const Tensors pair{row({1, 2, 3}), number(2)};
+  check(13, "Equal", pair, {}, truths({false, true, false}));
+  check(13, "Less", pair, {}, truths({true, false, false}));
+  check(16, "LessOrEqual", pair, {}, truths({true, true, false}));
+  check(13, "Greater", pair, {}, truths({false, false, true}));
+  check(16, "GreaterOrEqual", pair, {}, truths({false, true, true}));
+  const Tensors flags{truths({true, true, false}), truths({true, false, false})};
+  check(7, "And", flags, {}, flags[1]);
+  check(7, "Or", flags, {}, flags[0]);
+  check(7, "Xor", flags, {}, truths({false, true, false}));
+  check(7, "Not", {flags[0]}, {}, truths({false, false, true}));
+  check(18, "BitwiseXor", {whole(6), whole(3)}, {}, whole(5));
+  check(16, "Where", {flags[1], pair[0], number(0)}, {}, row({1, 0, 0}));
+  const Tensor odd = row({-inf, not_a_number, inf});
+  check(13, "IsNaN", {odd}, {}, truths({false, true, false}));
+  check(10, "IsInf", {odd}, {}, truths({true, false, true}));
+  check(10, "IsInf", {odd}, {{"detect_negative", 0}}, truths({false, false, true}));
+  check(19, "Cast", {row({-1.5, 2.9})}, {{"to", onnx_type(DType::i64)}, {"saturate", 1}}, list({-1, 2}));
+  check(15, "CastLike", {list({0, 3}), flags[0]}, {}, truths({false, true}));
+}
+
+TEST_CASE("Clip and Dropout take attributes in old opsets and inputs in new ones") {
+  const Tensor x = row({-3, 0, 3});
+  check(7, "Clip", {x}, {{"min", -1.0}}, row({-1, 0, 3}));
+  check(11, "Clip", {x, number(-1), number(2)}, {}, row({-1, 0, 2}));
+  check(11, "Clip", {x, number(2), number(1)}, {}, row({1, 1, 1}));
+  check_outputs(7, "Dropout", {x}, {{"ratio", 0.5}}, {x, row({1, 1, 1})});
+  check_outputs(13, "Dropout", {x, number(0.5)}, {}, {x, truths({true, true, true})});
+}
+
+TEST_CASE("constants and ranges") {
+  check(13, "Constant", {}, {{"value", matrix()}}, matrix());
+  check(13, "Constant", {}, {{"value_ints", Extents{4, -5}}}, list({4, -5}));
+  check(13, "Constant", {}, {{"value_float", 0.5}}, number(0.5));
+  check(9, "ConstantOfShape", {list({1, 2})}, {}, floats({1, 2}, {0, 0}));
+  check(9, "ConstantOfShape", {list({})}, {{"value", list({7})}}, whole(7));
+  check(11, "Range", {whole(10), whole(3), whole(-3)}, {}, list({10, 7, 4}));
+  check(11, "Range", {whole(3), whole(1), whole(1)}, {}, list({}));
+  check(11, "Range", {number(1), number(2.25), number(0.5)}, {}, row({1, 1.5, 2}));
+  check(15, "Shape", {matrix()}, {{"start", -1}, {"end", 9}}, list({3}));
+  check(13, "Size", {matrix()}, {}, whole(6));
+}
+
+TEST_CASE("views") {
+  const Tensor x = matrix();
+  check(13, "Reshape", {x, list({0, -1, 1})}, {}, x.reshape({2, 3, 1}));
+  check(14, "Reshape", {floats({0, 3}, {}), list({3, 0})}, {{"allowzero", 1}}, floats({3, 0}, {}));
+  check(13, "Flatten", {x}, {{"axis", 2}}, x.reshape({6, 1}));
+  check(13, "Flatten", {x}, {{"axis", -2}}, x.reshape({1, 6}));
+  check(13, "Transpose", {x}, {}, floats({3, 2}, {1, 4, 2, 5, 3, 6}));
+  check(11, "Unsqueeze", {x}, {{"axes", Extents{-1, 0}}}, x.reshape({1, 2, 3, 1}));
+  check(13, "Unsqueeze", {x, list({1})}, {}, x.reshape({2, 1, 3}));
+  check(11, "Squeeze", {x.reshape({1, 6, 1})}, {{"axes", Extents{-1}}}, x.reshape({1, 6}));
+  check(13, "Squeeze", {x.reshape({1, 6, 1})}, {}, x.reshape({6}));
+  check(13, "Expand", {floats({2, 1}, {1, 2}), list({1, 1, 2})}, {}, floats({1, 2, 2}, {1, 1, 2, 2}));
+  check(13, "Tile", {floats({2, 1}, {1, 2}), list({2, 2})}, {}, floats({4, 2}, {1, 1, 2, 2, 1, 1, 2, 2}));
+  check(13, "Concat", {row({1}), row({}), row({2})}, {{"axis", -1}}, row({1, 2}));
+}
+
+TEST_CASE("Split and Slice") {
+  const Tensor x = row({1, 2, 3, 4, 5});
+  check_outputs(11, "Split", {x}, {{"split", Extents{1, 4}}}, {row({1}), row({2, 3, 4, 5})});
+  check_outputs(13, "Split", {x, list({5, 0})}, {}, {x, row({})});
+  check_outputs(13, "Split", {row({1, 2})}, {}, {row({1}), row({2})});
+  check_outputs(18, "Split", {x}, {{"num_outputs", 2}}, {row({1, 2, 3}), row({4, 5})});
+  check(9, "Slice", {x}, {{"starts", Extents{-2}}, {"ends", Extents{1000}}}, row({4, 5}));
+  check(13, "Slice", {x, list({INT64_MAX}), list({INT64_MIN}), list({-1}), list({-2})}, {}, row({5, 3, 1}));
+  check(13, "Slice", {x, list({-9}), list({-9}), list({0}), list({-1})}, {}, row({1}));
+}
+
+TEST_CASE("indexing") {
+  const Tensor x = matrix();
+  check(13, "Gather", {x, list({-1, 0})}, {{"axis", 1}}, floats({2, 2}, {3, 1, 6, 4}));
+  check(13, "GatherElements", {x, integers({1, 3}, {1, 0, -1})}, {}, floats({1, 3}, {4, 2, 6}));
+  check(11, "GatherND", {x, integers({2, 2}, {1, -1, 0, 1})}, {}, row({6, 2}));
+  check(13, "GatherND", {x, integers({2, 1}, {2, 0})}, {{"batch_dims", 1}}, row({3, 4}));
+  check_error(ErrorCode::index_out_of_range, {"index 3"},
+              [&] { check(13, "GatherND", {x, list({0, 3})}, {}, number(4)); });
+  check(14, "Trilu", {x}, {}, floats({2, 3}, {1, 2, 3, 0, 5, 6}));
+  check(14, "Trilu", {x, whole(-1)}, {{"upper", 0}}, floats({2, 3}, {0, 0, 0, 4, 0, 0}));
+}
+
+TEST_CASE("reductions") {
+  const Tensor x = matrix();
+  check(11, "ReduceSum", {x}, {{"axes", Extents{-1}}}, floats({2, 1}, {6, 15}));
+  check(13, "ReduceSum", {x, list({0})}, {{"keepdims", 0}}, row({5, 7, 9}));
+  check(13, "ReduceSum", {x, list({})}, {}, floats({1, 1}, {21}));
+  check(13, "ReduceSum", {x}, {{"noop_with_empty_axes", 1}}, x);
+  check(17, "ReduceMean", {x}, {{"axes", Extents{1}}}, floats({2, 1}, {2, 5}));
+  check(18, "ReduceMean", {x, list({1})}, {}, floats({2, 1}, {2, 5}));
+  check(18, "ReduceMean", {list({-3, -4})}, {}, list({-3}));
+  const Tensor pair = row({-3, 4});
+  check(18, "ReduceProd", {pair}, {}, row({-12}));
+  check(18, "ReduceMax", {pair}, {}, row({4}));
+  check(18, "ReduceMin", {pair}, {}, row({-3}));
+  check(18, "ReduceL1", {pair}, {}, row({7}));
+  check(18, "ReduceL1", {pair}, {{"noop_with_empty_axes", 1}}, row({3, 4}));
+  check(18, "ReduceL2", {pair}, {}, row({5}));
+  check(18, "ReduceL2", {row({300, 400}).cast(DType::f16)}, {}, row({500}).cast(DType::f16));
+  check(18, "ReduceSumSquare", {pair}, {}, row({25}));
+  check(18, "ReduceLogSum", {pair}, {}, row({0}));
+  check(18, "ReduceLogSumExp", {floats({3, 2}, {1000, 1000, -inf, -inf, inf, 0}), list({1})}, {},
+        floats({3, 1}, {1000.6931, -inf, inf}));
+  check(13, "LpNormalization", {floats({2, 2}, {-3, 4, 0, 0})}, {}, floats({2, 2}, {-0.6, 0.8, 0, 0}));
+  check(13, "ArgMax", {row({5, 1, 5, 1})}, {}, list({0}));
+  check(13, "ArgMin", {row({1, 5, 1, 5})}, {{"select_last_index", 1}, {"keepdims", 0}}, whole(2));
+}
+
+TEST_CASE("CumSum keeps an infinity from the sums before it") {
+  check(14, "CumSum", {row({1, 2, inf}), whole(0)}, {}, row({1, 3, inf}));
+  check(14, "CumSum", {matrix(), whole(0)}, {}, floats({2, 3}, {1, 2, 3, 5, 7, 9}));
+  check(14, "CumSum", {list({1, 2, 3}), whole(-1)}, {{"exclusive", 1}, {"reverse", 1}}, list({5, 3, 0}));
+}
+
+TEST_CASE("Softmax spans the trailing axes before opset 13, and one axis from then on") {
+  const Tensor x = floats({1, 2, 2}, {0, 0, 0, std::log(5.0F)});
+  check(11, "Softmax", {x}, {}, floats({1, 2, 2}, {0.125, 0.125, 0.125, 0.625}));
+  check(13, "Softmax", {x}, {}, floats({1, 2, 2}, {0.5, 0.5, 1.0 / 6, 5.0 / 6}));
+  check(13, "Softmax", {x}, {{"axis", 1}}, floats({1, 2, 2}, {0.5, 1.0 / 6, 0.5, 5.0 / 6}));
+  check(13, "LogSoftmax", {row({1000, 0})}, {}, row({0, -1000}));
+}
+
+TEST_CASE("products and norms") {
+  check(13, "MatMul", {matrix(), row({1, 0, -1})}, {}, row({-2, -2}));
+  check(13, "Gemm", {matrix(), matrix(), row({1, 2})}, {{"transB", 1}, {"alpha", 0.5}, {"beta", 2.0}},
+        floats({2, 2}, {9, 20, 18, 42.5}));
+  check(13, "Gemm", {floats({2, 1}, {1, 10}), matrix()}, {{"transA", 1}}, floats({1, 3}, {41, 52, 63}));
+  check_outputs(17, "LayerNormalization", {row({1, 5}), row({2, 3}), row({10, 20})}, {{"epsilon", 0.0}},
+                {row({8, 23}), row({3}), row({0.5})});
+  check(23, "RMSNormalization", {row({1, 7}), row({5, 10})}, {{"epsilon", 0.0}}, row({1, 14}));
+}
+
+TEST_CASE("Attention") {
+  // Equal scores, so that each query averages the values that it may see.
+  const Tensor q(DType::f32, {1, 1, 2, 1});
+  const Tensor v = floats({1, 1, 2, 1}, {2, 4});
+  check(23, "Attention", {q, q, v}, {{"is_causal", 1}}, floats({1, 1, 2, 1}, {2, 3}));
+  check(23, "Attention", {q, q, v, booleans({2, 2}, {false, false, false, true})}, {},
+        floats({1, 1, 2, 1}, {0, 4}));
+  const Tensor past = floats({1, 1, 2, 1}, {0, 10});
+  check_outputs(
+      23, "Attention", {q, q, v, number(0), q, past}, {{"is_causal", 1}},
+      {floats({1, 1, 2, 1}, {4, 4}), Tensor(DType::f32, {1, 1, 4, 1}), floats({1, 1, 4, 1}, {0, 10, 2, 4})});
+  // Four query heads share two, and the scores are 0 and log 3 after scaling.
+  const float key = std::log(3.0F) / 2;
+  check(23, "Attention",
+        {floats({1, 1, 4}, {1, 0, 1, 0}), floats({1, 2, 2}, {0, 0, key, key}),
+         floats({1, 2, 2}, {0, 8, 4, 16})},
+        {{"q_num_heads", 4}, {"kv_num_heads", 2}, {"scale", 2.0}}, floats({1, 1, 4}, {3, 2, 14, 12}));
+}
+
+TEST_CASE("docs/onnx.md shows the importer's table") {
+  const std::string opening = "<!-- generated: operators -->\n";
+  const std::string page(MappedFile("docs/onnx.md").text());
+  const std::size_t start = page.find(opening);
+  REQUIRE(start != std::string::npos);
+  const std::string wanted = page.substr(0, start) + opening + onnx::operator_table_markdown();
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): this suite has one thread.
+  if (std::getenv("SINTER_UPDATE_DOCS") != nullptr) write_file("docs/onnx.md", wanted);
+  CHECK_MESSAGE((MappedFile("docs/onnx.md").text() == wanted),
+                "Regenerate the page: SINTER_UPDATE_DOCS=1 ctest --preset release -R modules");
+}
