@@ -11,12 +11,12 @@ namespace {
 constexpr std::size_t rewrites_per_node = 16;
 constexpr std::size_t spare_rewrites = 256;
 
-using RuleIndex = std::unordered_map<std::string_view, std::vector<const Rule*>>;
+using RuleIndex = std::unordered_map<std::string_view, std::vector<Rule*>>;
 
-RuleIndex index_by_root(const std::vector<Rule>& rules, const PassOptions& options) {
+RuleIndex index_by_root(std::vector<Rule>& rules, const PassOptions& options) {
   RuleIndex index;
   for (const ir::Op& op : ir::all_ops()) index[name_of(op)];
-  for (const Rule& rule : rules) {
+  for (Rule& rule : rules) {
     if (options.disabled_rules.contains(std::string(rule.name))) continue;
     if (rule.roots.empty()) {
       for (auto& [op, candidates] : index) candidates.push_back(&rule);
@@ -139,11 +139,12 @@ class Engine {
     const Value result = replacements.front().new_value;
     if (!graph_[result].is<ir::Input>()) append_origins(graph_.origins(result), origins);
     // New nodes go first, so that a user still finds its operands in their final form.
-    for (auto draft = drafts.rbegin(); draft != drafts.rend(); ++draft) {
-      if (!graph_.is_live(*draft)) continue;
-      append_origins(graph_.origins(*draft), origins);
-      queued_[position(*draft)] = true;
-      worklist_.push_front(*draft);
+    std::ranges::reverse(drafts);
+    for (const Value draft : drafts) {
+      if (!graph_.is_live(draft)) continue;
+      append_origins(graph_.origins(draft), origins);
+      queued_[position(draft)] = true;
+      worklist_.push_front(draft);
     }
   }
 
