@@ -1,0 +1,66 @@
+#include "sinter/runtime/launcher.hpp"
+
+#include <algorithm>
+
+#include "sinter/runtime/float_mode.hpp"
+
+namespace sinter {
+namespace {
+
+// Vector instructions (a microsecond or two) that pay for handing work to another thread and moving its data.
+constexpr std::int64_t work_per_thread = 12'000;
+// Vector instructions that make the atomic claim of a run of tasks, and the kernel's set-up, negligible.
+constexpr std::int64_t work_per_claim = 4'000;
+// A claim takes this fraction of what is left of a share: large runs first, and small ones to even out the
+// end.
+constexpr std::int64_t claim_divisor = 3;
+
+}  // namespace
+
+Launcher::Launcher(std::shared_ptr<ThreadPool> pool)
+    : pool_(std::move(pool)), workers_(std::max(pool_->size(), 1)) {}
+
+int Launcher::workers_for(const Launch& launch) const {
+  return static_cast<int>(std::clamp<std::int64_t>(std::min(launch.tasks, launch.work / work_per_thread), 1,
+                                                   std::ssize(workers_)));
+}
+
+const Workspace* Launcher::run(const Launch& launch) {
+  if (launch.tasks == 0) return nullptr;
+  launch_ = &launch;
+  active_ = workers_for(launch);
+  for (int i = 0; i < active_; ++i) {
+    Worker& worker = workers_[i];
+    worker.next.store(launch.tasks * i / active_, std::memory_order_relaxed);
+    worker.end = launch.tasks * (i + 1) / active_;
+    worker.workspace = {.scratch = launch.scratch + i * launch.scratch_bytes, .library = library_routines()};
+  }
+  if (active_ == 1) {
+    launch.kernel(launch.buffers, launch.symbols, 0, launch.tasks, &workers_[0].workspace);
+  } else {
+    least_claim_ = 1 + work_per_claim / std::max<std::int64_t>(launch.work / launch.tasks, 1);
+    pool_->run(
+        active_, [](void* self, int worker) noexcept { static_cast<Launcher*>(self)->work(worker); }, this);
+  }
+  for (int i = 0; i < active_; ++i) {
+    if (workers_[i].workspace.failed_check != Workspace::no_fault) return &workers_[i].workspace;
+  }
+  return nullptr;
+}
+
+void Launcher::work(int worker) {
+  const StandardFloatMode float_mode;
+  for (int i = 0; i < active_; ++i) {
+    Worker& share = workers_[(worker + i) % active_];
+    std::int64_t begin = share.next.load(std::memory_order_relaxed);
+    while (begin < share.end) {
+      const std::int64_t end =
+          std::min(share.end, begin + std::max(least_claim_, (share.end - begin) / claim_divisor));
+      if (!share.next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
+      launch_->kernel(launch_->buffers, launch_->symbols, begin, end, &workers_[worker].workspace);
+      begin = end;
+    }
+  }
+}
+
+}  // namespace sinter

@@ -1,0 +1,49 @@
+// A compiled graph as plain data: what a back end makes and a Context runs.
+#pragma once
+
+#include "sinter/graph/types/signature.hpp"
+#include "sinter/runtime/kernel_abi.hpp"
+
+namespace sinter {
+
+// Where one of a kernel's buffers lies in a run.
+struct BufferRef {
+  enum class Space { input, output, constant, arena };
+
+  Space space = Space::arena;
+  std::size_t index = 0;    // among the signature's inputs or outputs, or the program's constants or slots
+  std::int64_t offset = 0;  // in bytes
+};
+
+// What to say when a kernel reports that one of its index checks has failed.
+struct IndexCheck {
+  std::string node;
+  Dim extent;
+};
+
+// One launch of a kernel.
+struct Step {
+  std::size_t kernel = 0;
+  std::vector<BufferRef> buffers;
+  Dim tasks;
+  Dim work;           // roughly the vector instructions of all tasks, which decides how many threads help
+  Dim scratch_bytes;  // for each thread
+  std::vector<IndexCheck> checks;
+
+  std::string name;
+  std::string origin;
+  Dim flops;
+};
+
+struct Program {
+  Signature signature;
+  std::vector<Step> steps;
+  std::vector<KernelFunction> kernels;  // they receive the values of `signature.symbols()`
+  std::shared_ptr<const void> code;     // keeps the kernels in memory
+  std::vector<Tensor> constants;
+  // The arena is a row of slots. Tensors take turns in each, and it is as large as the largest of these
+  // sizes.
+  std::vector<std::vector<Dim>> slot_bytes;
+};
+
+}  // namespace sinter

@@ -1,0 +1,148 @@
+#include "sinter/runtime/thread_pool.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include <sched.h>
+
+#include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/memory.hpp"
+
+namespace sinter {
+namespace {
+
+// Long enough to bridge the gap between two kernels or two back-to-back runs, which is far cheaper than a
+// wake-up, and short enough that an idle service burns no CPU to speak of.
+constexpr std::chrono::microseconds spin_time{500};
+constexpr int most_threads = 4096;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+// Spins until `done()`, or gives up and returns false.
+template <typename Done>
+bool spin_until(Done done) {
+  constexpr int spins_per_clock_read = 64;
+  const auto deadline = std::chrono::steady_clock::now() + spin_time;
+  do {
+    for (int i = 0; i < spins_per_clock_read; ++i) {
+      if (done()) return true;
+      relax();
+    }
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+class ForkJoinPool final : public ThreadPool {
+ public:
+  explicit ForkJoinPool(int threads) : helpers_(threads - 1) {}
+
+  ~ForkJoinPool() override {
+    for (Helper& helper : helpers_) {
+      if (!helper.thread.joinable()) continue;
+      post(helper, State::stop);
+      helper.thread.join();
+    }
+  }
+
+  int size() const override { return static_cast<int>(helpers_.size()) + 1; }
+
+  void run(int workers, Job job, void* data) override {
+    if (busy_.exchange(true, std::memory_order_acquire)) {
+      for (int worker = 0; worker < workers; ++worker) job(data, worker);
+      return;
+    }
+    job_ = job;
+    data_ = data;
+    const int helping = start(std::min(workers, size()) - 1);
+    for (int i = 0; i < helping; ++i) post(helpers_[i], State::offered);
+    if (workers > 0) job(data, 0);
+    for (int worker = helping + 1; worker < workers; ++worker) job(data, worker);
+    for (int i = 0; i < helping; ++i) join(i);
+    busy_.store(false, std::memory_order_release);
+  }
+
+ private:
+  enum class State { idle, offered, working, stop };
+
+  struct alignas(memory_alignment) Helper {
+    std::atomic<State> state = State::idle;
+    std::thread thread;
+  };
+
+  static void post(Helper& helper, State state) {
+    helper.state.store(state);
+    helper.state.notify_all();
+  }
+
+  // Threads start when first needed, so a context that only runs small kernels never has any. Returns how
+  // many of `wanted` there are: if the system refuses more, the job still gets done.
+  int start(int wanted) {
+    try {
+      for (; started_ < wanted; ++started_)
+        helpers_[started_].thread = std::thread([this, i = started_] { serve(i); });
+    } catch (const std::system_error&) {
+      return started_;
+    }
+    return wanted;
+  }
+
+  void serve(int i) {
+    std::atomic<State>& state = helpers_[i].state;
+    while (true) {
+      if (!spin_until([&] { return state.load(std::memory_order_relaxed) != State::idle; }))
+        state.wait(State::idle);
+      State seen = State::offered;
+      if (state.compare_exchange_strong(seen, State::working)) {
+        job_(data_, i + 1);
+        post(helpers_[i], State::idle);
+      } else if (seen == State::stop) {
+        return;
+      }
+    }
+  }
+
+  // A helper that has not begun (it may be asleep, or waiting for a processor) is not waited for.
+  void join(int i) {
+    std::atomic<State>& state = helpers_[i].state;
+    State seen = State::offered;
+    if (state.compare_exchange_strong(seen, State::idle)) {
+      job_(data_, i + 1);
+    } else if (!spin_until([&] { return state.load() == State::idle; })) {
+      state.wait(State::working);
+    }
+  }
+
+  std::vector<Helper> helpers_;
+  int started_ = 0;
+  std::atomic<bool> busy_ = false;
+  Job job_ = nullptr;
+  void* data_ = nullptr;
+};
+
+}  // namespace
+
+std::shared_ptr<ThreadPool> make_thread_pool(int threads) {
+  if (threads < 1 || threads > most_threads) {
+    fail(ErrorCode::invalid_argument, "a thread pool has 1 to {} threads, not {}", most_threads, threads);
+  }
+  return std::make_shared<ForkJoinPool>(threads);
+}
+
+int available_threads() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max<int>(std::thread::hardware_concurrency(), 1);
+}
+
+}  // namespace sinter
