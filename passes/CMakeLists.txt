@@ -7,6 +7,12 @@ sinter_library(passes
     engine/editable_graph.cpp
     engine/rewriter.cpp
     fold_weights.cpp
+    fuse/fuse.cpp
+    fuse/grouping.cpp
+    fuse/indexing.cpp
+    fuse/legality.cpp
+    fuse/plan.cpp
+    fuse/roots.cpp
     pass.cpp
     pipeline.cpp
     recognize/attention.cpp

@@ -1,6 +1,7 @@
 #include "sinter/passes/pipeline.hpp"
 
 #include "sinter/graph/types/format.hpp"
+#include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pass.hpp"
 
 namespace sinter::passes {
@@ -38,6 +39,7 @@ std::vector<PassInfo> list_passes() {
       for (const Rule& rule : rules) list.back().rules.emplace_back(rule.name);
     }
   }
+  list.push_back({std::string(fusion::pass_name), "groups nodes into kernels", {}});
   return list;
 }
 

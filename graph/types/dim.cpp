@@ -127,7 +127,8 @@ std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
 }
 
 Dim Dim::symbol(std::string name, Interval bounds) {
-  if (name.empty()) fail(ErrorCode::invalid_argument, "a symbolic size needs a name");
+  // A leading NUL marks the compiler's own counters.
+  if (name.empty() || name.front() == '\0') fail(ErrorCode::invalid_argument, "a symbolic size needs a name");
   if (bounds.low < 0 || bounds.low > bounds.high) {
     fail(ErrorCode::invalid_argument, "size '{}': {}..{} is not a range of sizes", name, bounds.low,
          bounds.high);

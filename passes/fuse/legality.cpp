@@ -1,0 +1,175 @@
+#include "sinter/passes/fuse/legality.hpp"
+
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::fusion {
+namespace {
+
+template <typename T>
+void sort_and_deduplicate(std::vector<T>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+// Walks one root's expression, and notes its nodes and its reads in the group.
+class Tracer {
+ public:
+  Tracer(const Plan& plan, ir::Value root, Group& group) : plan_(plan), root_(root), group_(group) {}
+
+  void visit(ir::Value value, const Index& index, bool regular) {
+    const ir::Node& node = plan_.graph[value];
+    if (plan_.in_memory(value)) {
+      group_.reads.push_back({root_, value, linearize(index, node.type.shape), regular});
+    } else if (!is_literal(node)) {
+      group_.nodes.push_back(value);
+      visit_operands(node, index, regular);
+    }
+  }
+
+  void visit_operands(const ir::Node& node, const Index& index, bool regular) {
+    const std::optional<int> axis = gather_axis(node);
+    const Dim gathered = axis ? private_counter("gathered", plan_.graph.type(node.input(0)).shape[*axis]) : 0;
+    for (std::size_t slot = 0; slot < node.operands.size(); ++slot) {
+      const bool irregular = node.is<ir::Concat>() || (axis && slot == 0);
+      visit(node.input(slot), operand_index(plan_.graph, node, slot, index, gathered), regular && !irregular);
+    }
+  }
+
+ private:
+  const Plan& plan_;
+  ir::Value root_;
+  Group& group_;
+};
+
+// `group`'s space with its rows shrunk to one point.
+Shape row_shape(const Group& group) {
+  Shape shape = group.space;
+  for (const int axis : group.reduced) shape[axis] = 1;
+  return shape;
+}
+
+// Where the points of one group lie in another's space.
+struct Placement {
+  Index index;
+  bool per_row = false;
+};
+
+// Follows `leader`'s members forward through the nodes that pair elements one to one, as far as `value`.
+std::optional<Index> follow(const Plan& plan, const Group& leader, ir::Value value, bool is_start) {
+  if (!is_start && plan.in_memory(value)) {
+    const Member* member = leader.find(value);
+    return member == nullptr ? std::nullopt : std::optional(member->index);
+  }
+  const ir::Node& node = plan.graph[value];
+  if (!node.is<ir::Elementwise>() && !node.is<ir::Cast>() && !node.is<ir::Reshape>() &&
+      !node.is<ir::Permute>()) {
+    return std::nullopt;
+  }
+  for (const ir::Value operand : node.operands) {
+    const Shape& shape = plan.graph.type(operand).shape;
+    if (element_count(shape) != element_count(node.type.shape)) continue;
+    const std::optional<Index> index = follow(plan, leader, operand, false);
+    if (!index) continue;
+    if (!node.is<ir::Permute>()) return reshape_index(*index, shape, node.type.shape);
+    Index permuted;
+    for (const int axis : node.as<ir::Permute>()->axes) permuted.push_back((*index)[axis]);
+    return permuted;
+  }
+  return std::nullopt;
+}
+
+// The ways worth trying to lay `follower` over `leader`. Each visits every point of `follower` exactly once.
+std::vector<Placement> placements(const Plan& plan, const Group& leader, const Group& follower) {
+  const Index points = counters_over(leader.space);
+  if (follower.family != Family::pointwise) {
+    const bool same_rows = leader.family == Family::rows && follower.family == Family::rows &&
+                           leader.space == follower.space && leader.reduced == follower.reduced;
+    return same_rows ? std::vector{Placement{points}} : std::vector<Placement>{};
+  }
+  const Dim count = element_count(follower.space);
+  const bool per_row = count != element_count(leader.space);
+  const Shape shape = per_row ? row_shape(leader) : leader.space;
+  if (count != element_count(shape) || count == 0) return {};
+
+  std::vector<Placement> found{
+      {reshape_index(broadcast_index(points, shape), shape, follower.space), per_row}};
+  if (follower.members.size() == 1) {
+    if (auto index = follow(plan, leader, follower.members.front().value, true))
+      found.push_back({*std::move(index), per_row});
+  }
+  return found;
+}
+
+Group overlay(Group leader, const Group& follower, const Placement& placement) {
+  const Index counters = counters_over(follower.space);
+  for (Member member : follower.members) {
+    member.index = replace_counters(std::move(member.index), counters, placement.index);
+    member.per_row |= placement.per_row;
+    leader.members.push_back(std::move(member));
+  }
+  for (Read read : follower.reads) {
+    read.offset = replace_counters(read.offset, counters, placement.index);
+    leader.reads.push_back(std::move(read));
+  }
+  // A contraction reads no member, so it can stay first. The others take the graph's order.
+  const bool contraction = leader.family == Family::matmul || leader.family == Family::attention;
+  std::ranges::sort(leader.members.begin() + (contraction ? 1 : 0), leader.members.end(), {}, &Member::value);
+  leader.nodes.insert(leader.nodes.end(), follower.nodes.begin(), follower.nodes.end());
+  sort_and_deduplicate(leader.nodes);
+  return leader;
+}
+
+// Checks the rule, and sets each member's stage.
+bool order_members(const Plan& plan, Group& group) {
+  for (Member& member : group.members) {
+    const bool sees_points = !member.per_row || plan.graph[member.value].is<ir::Reduce>();
+    for (const Read& read : group.reads) {
+      const Member* source = read.reader == member.value ? group.find(read.source) : nullptr;
+      if (source == nullptr) continue;
+      const ir::Node& node = plan.graph[source->value];
+      const bool just_computed = read.regular && read.offset == linearize(source->index, node.type.shape);
+      if (!just_computed || !(source->per_row || sees_points)) return false;
+      member.stage = std::max(member.stage, source->stage + (node.is<ir::Reduce>() ? 1 : 0));
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Group group_of(const Plan& plan, ir::Value root) {
+  const ir::Node& node = plan.graph[root];
+  Group group{.space = node.type.shape, .nodes = {root}};
+  Tracer tracer(plan, root, group);
+  if (const auto* reduce = node.as<ir::Reduce>()) {
+    group.family = Family::rows;
+    group.space = plan.graph.type(node.input(0)).shape;
+    group.reduced = reduce->axes;
+    tracer.visit(node.input(0), counters_over(group.space), true);
+  } else if (node.is<ir::MatMul>() || node.is<ir::Attention>()) {
+    group.family = node.is<ir::MatMul>() ? Family::matmul : Family::attention;
+    for (const ir::Value operand : node.operands) {
+      tracer.visit(operand, counters_over(plan.graph.type(operand).shape, "operand"), false);
+    }
+  } else {
+    tracer.visit_operands(node, counters_over(group.space), true);
+  }
+  group.members.push_back({.value = root,
+                           .index = broadcast_index(counters_over(group.space), node.type.shape),
+                           .per_row = node.is<ir::Reduce>()});
+  sort_and_deduplicate(group.nodes);
+  return group;
+}
+
+std::optional<Group> merge(const Plan& plan, const Group& earlier, const Group& later) {
+  const bool later_leads = earlier.family == Family::pointwise && later.family != Family::pointwise;
+  const Group& leader = later_leads ? later : earlier;
+  const Group& follower = later_leads ? earlier : later;
+  for (const Placement& placement : placements(plan, leader, follower)) {
+    Group merged = overlay(leader, follower, placement);
+    if (order_members(plan, merged)) return merged;
+  }
+  return std::nullopt;
+}
+
+}  // namespace sinter::fusion

@@ -1,0 +1,16 @@
+// When two groups of nodes can be one kernel. The rule is one: laid over the same loop nest, each member must
+// read other members only at the element that has just been computed.
+#pragma once
+
+#include "sinter/passes/fuse/plan.hpp"
+
+namespace sinter::fusion {
+
+// The kernel that computes `root` alone.
+Group group_of(const Plan& plan, ir::Value root);
+
+// One kernel that does the work of both, if there is one. The caller sees to it that no other kernel must run
+// between them.
+std::optional<Group> merge(const Plan& plan, const Group& earlier, const Group& later);
+
+}  // namespace sinter::fusion
