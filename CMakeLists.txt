@@ -13,6 +13,8 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(graph)
 add_subdirectory(passes)
+add_subdirectory(runtime)
+add_subdirectory(codegen)
 add_subdirectory(modules)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(tools/bench)

@@ -1,0 +1,42 @@
+sinter_library(codegen
+  SOURCES
+    compile.cpp
+    constants.cpp
+    cpu/machine.cpp
+    cpu/schedule/attention.cpp
+    cpu/schedule/matmul.cpp
+    cpu/schedule/matrix.cpp
+    cpu/schedule/pointwise.cpp
+    cpu/schedule/rows.cpp
+    cpu/schedule/schedule.cpp
+    cpu/schedule/tile.cpp
+    cpu/schedule/vector_loops.cpp
+    inspect/listing.cpp
+    kernel/accumulator.cpp
+    kernel/arithmetic.cpp
+    kernel/builder.cpp
+    kernel/builder_indices.cpp
+    kernel/elements.cpp
+    kernel/frame.cpp
+    kernel/ir.cpp
+    kernel/math/exponential.cpp
+    kernel/math/sigmoids.cpp
+    kernel/math/trigonometric.cpp
+    kernel/site.cpp
+    lower.cpp
+    memory_plan.cpp
+    target.cpp
+  LINK sinter::passes sinter::runtime)
+
+if(NOT SINTER_WITH_LLVM)
+  target_sources(sinter_codegen PRIVATE cpu/jit_absent.cpp)
+  return()
+endif()
+
+include(${PROJECT_SOURCE_DIR}/tools/cmake/llvm.cmake)
+set(llvm_sources cpu/llvm/emit.cpp cpu/llvm/jit.cpp cpu/llvm/object.cpp)
+target_sources(sinter_codegen PRIVATE ${llvm_sources})
+target_include_directories(sinter_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(sinter_codegen PRIVATE ${SINTER_LLVM_LIBRARIES})
+# LLVM's headers poison memory when they see a sanitizer, which its prebuilt libraries then never unpoison.
+set_source_files_properties(${llvm_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all")

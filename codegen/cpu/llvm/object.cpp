@@ -1,0 +1,131 @@
+#include "sinter/codegen/cpu/llvm/object.hpp"
+
+#include <mutex>
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+
+#include "sinter/codegen/cpu/jit.hpp"
+#include "sinter/codegen/cpu/llvm/emit.hpp"
+#include "sinter/graph/types/error.hpp"
+
+namespace sinter::cpu {
+namespace {
+
+struct Processor {
+  std::string name;
+  std::string features;
+};
+
+Processor find_host() {
+  llvm::SubtargetFeatures features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures())
+    features.AddFeature(feature.first(), feature.second);
+  return {llvm::sys::getHostCPUName().str(), features.getString()};
+}
+
+// Asking the processor is slow in a virtual machine, and its answer never changes.
+const Processor& host() {
+  static const Processor processor = find_host();
+  return processor;
+}
+
+// An instruction set below the host's best keeps to its own instructions.
+Processor processor_for(const Machine& machine) {
+  if (machine.isa == describe_machine(Isa::native).isa || !host_runs(machine.isa)) return host();
+  return {machine.isa == Isa::avx2 ? "x86-64-v3" : "x86-64-v2", ""};
+}
+
+std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine) {
+  initialize_llvm();
+  const std::string triple = llvm::sys::getProcessTriple();
+  std::string problem;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (target == nullptr)
+    throw Error(ErrorCode::unsupported, "LLVM cannot compile for this machine: " + problem);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // only kernel IR forms an FMA
+  const Processor processor = processor_for(machine);
+  return std::unique_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(triple, processor.name, processor.features, options, llvm::Reloc::PIC_,
+                                  llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+}
+
+class KernelModule {
+ public:
+  KernelModule(const kernel::Kernel& kernel, std::size_t number, const Machine& machine)
+      : target_(make_target(machine)), module_(kernel_symbol(number), context_) {
+    module_.setDataLayout(target_->createDataLayout());
+#if LLVM_VERSION_MAJOR >= 21
+    module_.setTargetTriple(target_->getTargetTriple());
+#else
+    module_.setTargetTriple(target_->getTargetTriple().str());
+#endif
+    const bool has_fma = machine.has_fma && describe_machine(Isa::native).has_fma;
+    llvm::Function* function = emit_function(kernel, kernel_symbol(number), has_fma, module_);
+    // Left to itself, LLVM splits 512-bit vectors in two for Intel processors.
+    function->addFnAttr("prefer-vector-width", "512");
+    function->addFnAttr("min-legal-vector-width", "512");
+    std::string problem;
+    llvm::raw_string_ostream stream(problem);
+    if (llvm::verifyFunction(*function, &stream))
+      throw Error(ErrorCode::internal, "a kernel's LLVM IR is invalid: " + problem);
+  }
+
+  std::string text() const {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    module_.print(stream, nullptr);
+    return text;
+  }
+
+  std::string generate(llvm::CodeGenFileType kind) {
+    llvm::SmallString<0> bytes;
+    {
+      llvm::raw_svector_ostream stream(bytes);
+      llvm::legacy::PassManager passes;
+      if (target_->addPassesToEmitFile(passes, stream, nullptr, kind)) {
+        throw Error(ErrorCode::unsupported, "this LLVM cannot write machine code for the host");
+      }
+      passes.run(module_);
+    }
+    return bytes.str().str();
+  }
+
+ private:
+  std::unique_ptr<llvm::TargetMachine> target_;
+  llvm::LLVMContext context_;
+  llvm::Module module_;
+};
+
+}  // namespace
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+}
+
+std::string kernel_symbol(std::size_t number) { return "sinter_kernel_" + std::to_string(number); }
+
+std::string compile_object(const kernel::Kernel& kernel, std::size_t number, const Machine& machine) {
+  return KernelModule(kernel, number, machine).generate(llvm::CodeGenFileType::ObjectFile);
+}
+
+std::string llvm_listing(const kernel::Kernel& kernel, std::size_t number, const Machine& machine) {
+  return KernelModule(kernel, number, machine).text();
+}
+
+std::string assembly_listing(const kernel::Kernel& kernel, std::size_t number, const Machine& machine) {
+  return KernelModule(kernel, number, machine).generate(llvm::CodeGenFileType::AssemblyFile);
+}
+
+}  // namespace sinter::cpu

@@ -1,0 +1,84 @@
+#include "sinter/codegen/cpu/schedule/matrix.hpp"
+
+#include "sinter/codegen/kernel/arithmetic.hpp"
+#include "sinter/graph/types/dim_terms.hpp"
+
+namespace sinter::cpu {
+
+ScratchMatrix::ScratchMatrix(Builder& k, DType dtype, const Dim& rows, const Dim& columns, int lanes)
+    : k_(k),
+      lanes_(lanes),
+      stride_(ceil_div(columns, lanes) * lanes),
+      buffer_(k.scratch(dtype, ceil_div(rows, lanes) * lanes * stride_)) {}
+
+Value ScratchMatrix::load(const Dim& row, const Dim& column) const {
+  return k_.load(buffer_, row * stride_ + column, {lanes_});
+}
+
+void ScratchMatrix::store(const Dim& row, const Dim& column, Value value) const {
+  k_.store(buffer_, row * stride_ + column, value, {lanes_});
+}
+
+void ScratchMatrix::fill(const Block& block) const {
+  k_.for_each(block.rows, [&](const Dim& row) {
+    for_vectors(k_, block.columns, lanes_, block.ragged, [&](const Dim& column, const Lanes& lanes) {
+      store(row, column, block.element(row, column, lanes));
+    });
+  });
+}
+
+void ScratchMatrix::fill_transposing(const Block& block) const {
+  k_.for_each(ceil_div(block.columns, lanes_), [&](const Dim& square) {
+    const Dim first_column = square * lanes_;
+    const Dim last_column = block.columns - 1;
+    for_masked_vectors(k_, block.rows, lanes_, may_leave_remainder(block.rows, lanes_),
+                       [&](const Dim& rows, const Lanes& lanes) {
+                         std::vector<Value> vectors;
+                         for (int i = 0; i < lanes_; ++i) {
+                           const Dim column =
+                               block.ragged ? min(first_column + i, last_column) : first_column + i;
+                           vectors.push_back(k_.splat(block.element(rows, column, lanes), lanes_));
+                         }
+                         vectors = transpose(std::move(vectors));
+                         for (int i = 0; i < lanes_; ++i)
+                           store(rows - k_.lane(lanes_) + i, first_column + k_.lane(lanes_), vectors[i]);
+                       });
+  });
+}
+
+bool MatrixOperand::is_direct() const {
+  return !is_half(frame_.graph().type(value_).dtype) && stride_along(-1);
+}
+
+bool MatrixOperand::is_contiguous_along(int axis) const { return stride_along(axis) == Dim(1); }
+
+std::optional<Dim> MatrixOperand::stride_along(int axis) const {
+  const Index counters = fusion::counters_over(shape());
+  if (std::ssize(counters) < -axis || counters.end()[axis].is_static()) return 0;
+  const auto [base, index] = resolve_views(frame_.plan(), value_, counters);
+  return stride_of(fusion::linearize(index, frame_.graph().type(base).shape),
+                   *counters.end()[axis].symbol_name());
+}
+
+Value MatrixOperand::element(const Index& index, const Lanes& lanes) const {
+  return Site(frame_, lanes).element(value_, fusion::broadcast_index(index, shape()));
+}
+
+Index matrix_index(Index batch, const Dim& row, const Dim& column) {
+  batch.insert(batch.end(), {row, column});
+  return batch;
+}
+
+BroadcastBlock::BroadcastBlock(Builder& k, const MatrixOperand& operand, DType dtype, const Dim& rows,
+                               const Dim& columns, int lanes) {
+  if (!operand.is_direct()) copy_.emplace(k, dtype, rows, columns, lanes);
+}
+
+BroadcastBlock::Reader BroadcastBlock::open(const Block& block) const {
+  if (!copy_)
+    return [element = block.element](const Dim& row, const Dim& column) { return element(row, column, {}); };
+  copy_->fill(block);
+  return [this](const Dim& row, const Dim& column) { return copy_->load(row, column); };
+}
+
+}  // namespace sinter::cpu

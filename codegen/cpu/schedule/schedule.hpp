@@ -1,0 +1,16 @@
+// The CPU's loop nests: one for each family of kernel.
+#pragma once
+
+#include "sinter/codegen/cpu/machine.hpp"
+#include "sinter/codegen/lower.hpp"
+
+namespace sinter::cpu {
+
+LoweredProgram lower(const fusion::Plan& plan, const Machine& machine);
+
+void schedule_pointwise(kernel::Frame& frame, const Machine& machine);
+void schedule_rows(kernel::Frame& frame, const Machine& machine);
+void schedule_matmul(kernel::Frame& frame, const Machine& machine);
+void schedule_attention(kernel::Frame& frame, const Machine& machine);
+
+}  // namespace sinter::cpu

@@ -1,0 +1,172 @@
+#include "sinter/codegen/kernel/elements.hpp"
+
+#include <cmath>
+
+#include "sinter/codegen/kernel/arithmetic.hpp"
+#include "sinter/codegen/kernel/math/math.hpp"
+
+namespace sinter::kernel {
+namespace {
+
+using ir::Function;
+
+// An f16 has 13 fewer mantissa bits than an f32, and an exponent bias that is 112 lower.
+constexpr int dropped_bits = 13;
+constexpr int bias_difference = 112;
+constexpr int f16_sign = 0x8000;
+constexpr int f16_infinity = 0x7C00;
+constexpr int f16_nan = 0x7E00;
+constexpr double f16_least_normal = 0x1p-14;
+constexpr double f16_overflow = 65520;
+constexpr int f32_infinity = 0x7F800000;
+
+// `bits` without its lowest `count`, rounded to nearest with ties to even.
+Value round_off(Value bits, int count) {
+  return (bits + ((1 << (count - 1)) - 1) + ((bits >> count) & 1)) >> count;
+}
+
+Value widen_f16(Value bits) {
+  const Value magnitude = bits & (f16_sign - 1);
+  // Multiplying, rather than adding to the exponent, also normalises a subnormal.
+  const Value scaled =
+      bits_of(bitcast(magnitude << dropped_bits, DType::f32) * std::ldexp(1.0, bias_difference));
+  return bitcast(select(magnitude < f16_infinity, scaled, scaled | f32_infinity) | ((bits & f16_sign) << 16),
+                 DType::f32);
+}
+
+Value narrow_f16(Value value) {
+  const Value magnitude = abs(value);
+  const Value normal = round_off(bits_of(magnitude) - (bias_difference << 23), dropped_bits);
+  // From 0.5 up, f32s are as far apart as f16's subnormals, so the addition does the rounding.
+  const Value subnormal = bits_of(magnitude + 0.5) - bits_of(like(value, 0.5));
+  const Value finite = select(magnitude < f16_least_normal, subnormal, normal);
+  const Value unsigned_bits =
+      select(is_nan(value), f16_nan, select(magnitude < f16_overflow, finite, f16_infinity));
+  return unsigned_bits | ((bits_of(value) >> 16) & f16_sign);
+}
+
+Value narrow_bf16(Value value) {
+  constexpr int quiet = 0x40;
+  return select(is_nan(value), (bits_of(value) >> 16) | quiet, round_off(bits_of(value), 16));
+}
+
+Value round_to(Value value, DType dtype) {
+  return is_half(dtype) ? from_storage(to_storage(value, dtype), dtype) : value;
+}
+
+Value saturate(Value value, DType dtype) {
+  const Tensor lowest = ir::identity_of(ir::Reduction::max, dtype);
+  const Tensor highest = ir::identity_of(ir::Reduction::min, dtype);
+  Builder& k = *value.builder;
+  const Value below_top = select(value >= highest.as_double(0), literal(k, highest), convert(value, dtype));
+  return select(is_nan(value), 0, select(value <= lowest.as_double(0), literal(k, lowest), below_top));
+}
+
+Value sign(Value x) { return select(x > 0, 1, is_unsigned_integer(x.dtype()) ? x : select(x < 0, -1, x)); }
+
+Value integer_power(Value base, Value exponent) {
+  Builder& k = *base.builder;
+  const int lanes = std::max(base.lanes(), exponent.lanes());
+  const Variable result = k.variable(k.splat(like(base, 1), lanes));
+  const Variable square = k.variable(base);
+  k.for_each(8 * size_of(base.dtype()), [&](const Dim& bit) {
+    const Value wanted = not_equal((exponent >> convert(k.index(bit), base.dtype())) & 1, 0);
+    const Value factor = square.get();
+    result.set(result.get() * select(wanted, factor, 1));
+    square.set(factor * factor);
+  });
+  if (is_unsigned_integer(base.dtype())) return result.get();
+  return select((exponent < 0) & not_equal(abs(base), 1), 0, result.get());
+}
+
+Value extremum(Value a, Value b, bool greatest) {
+  const auto pick = greatest ? greater_of : lesser_of;
+  if (!is_float(a.dtype())) return pick(a, b);
+  if (a.builder->known(a)) std::swap(a, b);
+  // Against a known number, such as a ReLU's 0, the order of operands alone can settle NaN and the tie.
+  if (const std::optional<double> bound = b.builder->known(b); bound && !std::isnan(*bound)) {
+    const bool bound_wins_tie = *bound == 0 && std::signbit(*bound) != greatest;
+    return bound_wins_tie ? select(greatest ? a <= b : b <= a, b, a) : pick(b, a);
+  }
+  // The two orders differ only for zeros of both signs and for NaN.
+  const Value one = bits_of(pick(a, b));
+  const Value other = bits_of(pick(b, a));
+  return select(is_nan(a) | is_nan(b), std::nan(""),
+                bitcast(greatest ? one & other : one | other, a.dtype()));
+}
+
+}  // namespace
+
+DType storage_dtype(DType dtype) {
+  if (dtype == DType::boolean) return DType::u8;
+  return is_half(dtype) ? DType::u16 : dtype;
+}
+
+Value from_storage(Value stored, DType dtype) {
+  if (!is_half(dtype)) return convert(stored, dtype);
+  const Value bits = convert(stored, DType::u32);
+  return dtype == DType::f16 ? widen_f16(bits) : bitcast(bits << 16, DType::f32);
+}
+
+Value to_storage(Value value, DType dtype) {
+  if (is_half(dtype)) value = dtype == DType::f16 ? narrow_f16(value) : narrow_bf16(value);
+  return convert(value, storage_dtype(dtype));
+}
+
+Value literal(Builder& k, const Tensor& tensor) {
+  const DType dtype = tensor.dtype();
+  return is_float(dtype) ? k.constant(arithmetic_dtype(dtype), tensor.as_double(0))
+                         : k.integer(dtype, tensor.as_integer(0));
+}
+
+Value cast(Value value, DType from, DType to) {
+  value = round_to(value, from);
+  if (is_float(from) && is_integer(to)) return saturate(value, to);
+  return round_to(convert(value, arithmetic_dtype(to)), to);
+}
+
+Value minimum(Value a, Value b) { return extremum(a, b, false); }
+
+Value maximum(Value a, Value b) { return extremum(a, b, true); }
+
+Value apply_function(Function function, std::span<const Value> operands) {
+  const Value a = operands.front();
+  const Value b = operands.back();
+  switch (function) {
+    case Function::neg: return -a;
+    case Function::abs: return abs(a);
+    case Function::sign: return sign(a);
+    case Function::floor: return floor(a);
+    case Function::ceil: return ceil(a);
+    case Function::round: return round(a);
+    case Function::sqrt: return sqrt(a);
+    case Function::exp: return exp(a);
+    case Function::log: return log(a);
+    case Function::tanh: return tanh(a);
+    case Function::sigmoid: return sigmoid(a);
+    case Function::erf: return erf(a);
+    case Function::sin: return sin(a);
+    case Function::cos: return cos(a);
+    case Function::bit_not: return ~a;
+    case Function::add: return a + b;
+    case Function::sub: return a - b;
+    case Function::mul: return a * b;
+    case Function::div: return is_float(a.dtype()) ? a / b : divide_integers(a, b);
+    case Function::mod: return floored_remainder(a, b);
+    case Function::rem: return truncated_remainder(a, b);
+    case Function::pow: return is_float(a.dtype()) ? pow(a, b) : integer_power(a, b);
+    case Function::minimum: return minimum(a, b);
+    case Function::maximum: return maximum(a, b);
+    case Function::bit_and: return a & b;
+    case Function::bit_or: return a | b;
+    case Function::bit_xor: return a ^ b;
+    case Function::equal: return equal(a, b);
+    case Function::not_equal: return not_equal(a, b);
+    case Function::less: return a < b;
+    case Function::less_equal: return a <= b;
+    case Function::where: break;
+  }
+  return select(a, operands[1], b);
+}
+
+}  // namespace sinter::kernel

@@ -1,0 +1,60 @@
+#include "sinter/codegen/kernel/frame.hpp"
+
+#include "sinter/codegen/kernel/elements.hpp"
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::kernel {
+namespace {
+
+// Roughly the instructions that a group's elements take, one lane at a time.
+Dim scalar_work(const fusion::Plan& plan, const fusion::Group& group) {
+  // A vector from beyond the first cache takes about as long as this many instructions.
+  constexpr int access_cost = 4;
+  std::int64_t per_point = 0;
+  Dim contraction = 0;
+  for (const ir::Value value : group.nodes) {
+    const ir::Node& node = plan.graph[value];
+    if (const auto* elementwise = node.as<ir::Elementwise>()) per_point += cost(elementwise->function);
+    if (node.is<ir::MatMul>() || node.is<ir::Attention>()) contraction = plan.graph.flops(value) / 2;
+  }
+  for (const fusion::Read& read : group.reads)
+    per_point += group.find(read.source) == nullptr ? access_cost : 0;
+  for (const fusion::Member& member : group.members) per_point += member.stored ? access_cost : 0;
+  return contraction + element_count(group.space) * per_point;
+}
+
+}  // namespace
+
+Buffer Frame::buffer(Binding binding) {
+  const std::size_t number = std::ranges::find(bindings_, binding) - bindings_.begin();
+  if (number == bindings_.size()) {
+    const DType dtype = graph().type(binding.value).dtype;
+    bindings_.push_back(binding);
+    buffers_.push_back(
+        builder_.argument(binding.panel_width == 0 ? storage_dtype(dtype) : arithmetic_dtype(dtype)));
+  }
+  return buffers_[number];
+}
+
+int Frame::add_check(const ir::Node& node, const Dim& extent) {
+  checks_.push_back({describe(node), extent});
+  return static_cast<int>(checks_.size()) - 1;
+}
+
+Index Frame::index_of(const fusion::Member& member, const Index& point) const {
+  return fusion::replace_counters(member.index, counters_, point);
+}
+
+LoweredGroup Frame::finish(int lanes) && {
+  const ir::Node& main = graph()[main_node(plan_, group_)];
+  Step step{.tasks = builder_.task_count(),
+            .work = scalar_work(plan_, group_) / lanes,
+            .scratch_bytes = builder_.scratch_bytes(),
+            .checks = std::move(checks_),
+            .name = fmt::format("{} {}", to_string(group_.family), to_string(group_.space)),
+            .origin = main.origins.empty() ? main.name : main.origins.front()};
+  for (const ir::Value value : group_.nodes) step.flops = step.flops + graph().flops(value);
+  return {std::move(builder_).finish(), std::move(bindings_), std::move(step)};
+}
+
+}  // namespace sinter::kernel

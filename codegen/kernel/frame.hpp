@@ -1,0 +1,59 @@
+// One fused group on its way to becoming a kernel: the kernel under construction, and what its arguments are.
+#pragma once
+
+#include "sinter/codegen/kernel/builder.hpp"
+#include "sinter/passes/fuse/plan.hpp"
+#include "sinter/runtime/program.hpp"
+
+namespace sinter::kernel {
+
+using fusion::Index;
+
+// What one of a kernel's buffer arguments must be bound to.
+struct Binding {
+  ir::Value value;
+  // If not 0, `value` is a constant matrix [depth, columns], to be stored in its arithmetic dtype as
+  // [columns / panel_width][depth][panel_width], padded with zeros.
+  int panel_width = 0;
+
+  auto operator<=>(const Binding&) const = default;
+};
+
+// A kernel, and all that a launch of it needs.
+struct LoweredGroup {
+  Kernel kernel;
+  std::vector<Binding> bindings;
+  Step step;  // with neither `kernel` nor `buffers` yet
+};
+
+class Frame {
+ public:
+  Frame(const fusion::Plan& plan, const fusion::Group& group, std::span<const Dim> symbols)
+      : plan_(plan), group_(group), builder_(symbols), counters_(fusion::counters_over(group.space)) {}
+
+  const fusion::Plan& plan() const { return plan_; }
+  const ir::Graph& graph() const { return plan_.graph; }
+  const fusion::Group& group() const { return group_; }
+  Builder& builder() { return builder_; }
+
+  // The argument for a binding. The first request adds it.
+  Buffer buffer(Binding binding);
+  // The number under which the kernel reports an index of `node` that is not below `extent`.
+  int add_check(const ir::Node& node, const Dim& extent);
+  // A member's own index at `point` of the group's space.
+  Index index_of(const fusion::Member& member, const Index& point) const;
+
+  // `lanes` is how many elements an instruction takes, for the estimate of work.
+  LoweredGroup finish(int lanes) &&;
+
+ private:
+  const fusion::Plan& plan_;
+  const fusion::Group& group_;
+  Builder builder_;
+  Index counters_;
+  std::vector<Binding> bindings_;
+  std::vector<Buffer> buffers_;
+  std::vector<IndexCheck> checks_;
+};
+
+}  // namespace sinter::kernel

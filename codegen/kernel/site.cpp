@@ -1,0 +1,159 @@
+#include "sinter/codegen/kernel/site.hpp"
+
+#include "sinter/codegen/kernel/arithmetic.hpp"
+#include "sinter/codegen/kernel/elements.hpp"
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::kernel {
+
+using ir::Function;
+
+Site Site::within(const Lanes& lanes) const {
+  Site inner = *this;
+  inner.lanes_ = lanes;
+  return inner;
+}
+
+std::optional<Value> Site::recall(ir::Value value, const Index& index) const {
+  for (const Known& known : known_) {
+    if (known.value == value && (!known.index || *known.index == index)) return known.element;
+  }
+  return std::nullopt;
+}
+
+Value Site::element(ir::Value value, const Index& index) {
+  if (const std::optional<Value> known = recall(value, index)) return *known;
+  const ir::Node& node = frame_->graph()[value];
+  if (frame_->group().find(value) != nullptr)
+    fail(ErrorCode::internal, "{} is read before its kernel computes it", describe(node));
+  Value result;
+  if (frame_->plan().in_memory(value)) {
+    const Dim offset = fusion::linearize(index, node.type.shape);
+    result = from_storage(frame_->builder().load(frame_->buffer({value}), offset, lanes_), node.type.dtype);
+  } else {
+    result = lower(node, index);
+  }
+  known_.push_back({value, index, result});
+  return result;
+}
+
+Value Site::add_element(Value addend, ir::Value value, const Index& index) {
+  const ir::Node& node = frame_->graph()[value];
+  if (!is_private_product(value, node.type.shape)) return addend + element(value, index);
+  const Value factor = operand(node, 0, index);
+  return fma(factor, operand(node, 1, index), addend);
+}
+
+void Site::provide(const fusion::Member& member, Value element) {
+  known_.push_back({member.value, std::nullopt, element});
+}
+
+Value Site::compute(const fusion::Member& member, const Index& point) {
+  const Value result = lower(frame_->graph()[member.value], frame_->index_of(member, point));
+  provide(member, result);
+  return result;
+}
+
+void Site::store(const fusion::Member& member, const Index& point) {
+  if (!member.stored) return;
+  const TensorType& type = frame_->graph().type(member.value);
+  const Dim offset = fusion::linearize(frame_->index_of(member, point), type.shape);
+  const Value stored = to_storage(element(member.value, {}), type.dtype);
+  frame_->builder().store(frame_->buffer({member.value}), offset, stored, lanes_);
+}
+
+void Site::finish_members(const Index& point) {
+  for (const fusion::Member& member : frame_->group().members) {
+    if (!recall(member.value, {})) compute(member, point);
+  }
+  for (const fusion::Member& member : frame_->group().members) store(member, point);
+}
+
+Value Site::operand(const ir::Node& node, std::size_t slot, const Index& index, const Dim& gathered) {
+  return element(node.input(slot), fusion::operand_index(frame_->graph(), node, slot, index, gathered));
+}
+
+Value Site::lower(const ir::Node& node, const Index& index) {
+  Builder& k = frame_->builder();
+  if (is_view(node.op)) return operand(node, 0, index);
+  if (node.is<ir::Elementwise>()) return lower_elementwise(node, index);
+  if (node.is<ir::Cast>())
+    return cast(operand(node, 0, index), frame_->graph().type(node.input(0)).dtype, node.type.dtype);
+  if (const auto* constant = node.as<ir::Constant>()) return literal(k, constant->value);
+  if (node.is<ir::Iota>()) return k.index(index.front());
+  if (const auto* size = node.as<ir::DimValue>()) return k.index(size->dim);
+  if (const auto* concat = node.as<ir::Concat>()) return lower_concat(node, concat->axis, index);
+  if (const std::optional<int> axis = fusion::gather_axis(node)) return lower_gather(node, *axis, index);
+  fail(ErrorCode::internal, "{} cannot be computed one element at a time", describe(node));
+}
+
+// A product that another node also sees must be rounded, or the two would disagree: in `x*c - max(x*c)` the
+// largest element would not come out as 0.
+bool Site::is_private_product(ir::Value value, const Shape& shape) const {
+  const fusion::Plan& plan = frame_->plan();
+  const ir::Node& node = plan.graph[value];
+  return node.is(Function::mul) && is_float(node.type.dtype) && !plan.is_root[value] &&
+         plan.uses[value] == 1 && node.type.shape == shape;
+}
+
+Value Site::lower_elementwise(const ir::Node& node, const Index& index) {
+  const bool subtracts = node.is(Function::sub);
+  if ((subtracts || node.is(Function::add)) && node.input(0) != node.input(1)) {
+    for (const std::size_t slot : {0, 1}) {
+      if (!is_private_product(node.input(slot), node.type.shape)) continue;
+      const ir::Node& product = frame_->graph()[node.input(slot)];
+      const Value a = operand(product, 0, index);
+      const Value b = operand(product, 1, index);
+      const Value other = operand(node, 1 - slot, index);
+      if (!subtracts) return fma(a, b, other);
+      return slot == 0 ? fma(a, b, -other) : fma(-a, b, other);
+    }
+  }
+  std::vector<Value> operands;
+  operands.reserve(node.operands.size());
+  for (std::size_t slot = 0; slot < node.operands.size(); ++slot)
+    operands.push_back(operand(node, slot, index));
+  return apply_function(node.as<ir::Elementwise>()->function, operands);
+}
+
+Value Site::active(Value condition) const {
+  return lanes_.mask && condition.lanes() > 1 ? condition & *lanes_.mask : condition;
+}
+
+Value Site::lower_gather(const ir::Node& node, int axis, const Index& index) {
+  Builder& k = frame_->builder();
+  const Dim& extent = frame_->graph().type(node.input(0)).shape[axis];
+  const Value given = operand(node, 1, index);
+  const Value wide = convert(given, DType::i64);
+  const Value limit = k.index(extent);
+  const Value wrapped = is_signed_integer(given.dtype()) ? select(wide < 0, wide + limit, wide) : wide;
+  const Value valid = convert(wrapped, DType::u64) < convert(limit, DType::u64);
+  const Value failed = active(~valid);
+  k.branch(k.any(failed), [&] {
+    // 0 is always valid, so it can stand for the lanes that did not fail.
+    const auto either = [](Value a, Value b) { return select(equal(a, 0), b, a); };
+    k.fault(frame_->add_check(node, extent), fold_lanes(select(failed, wide, 0), 1, either));
+  });
+  return operand(node, 0, index, k.as_index(select(valid, wrapped, 0), extent));
+}
+
+Value Site::lower_concat(const ir::Node& node, int axis, const Index& index) {
+  Builder& k = frame_->builder();
+  const Variable result = k.variable(k.splat(k.constant(arithmetic_dtype(node.type.dtype), 0), lanes_.count));
+  for (std::size_t slot = 0; slot < node.operands.size(); ++slot) {
+    const Dim& extent = frame_->graph().type(node.input(slot)).shape[axis];
+    const Index inner = fusion::operand_index(frame_->graph(), node, slot, index);
+    const Dim& position = inner[axis];
+    if (extent == 0 || provably_at_most(extent, position) || provably_at_most(position, -1)) continue;
+    const Value inside =
+        active(convert(k.index(position), DType::u64) < convert(k.index(extent), DType::u64));
+    k.branch(k.any(inside), [&] {
+      const Value piece =
+          within(inside.lanes() > 1 ? Lanes{lanes_.count, inside} : lanes_).element(node.input(slot), inner);
+      result.set(select(inside, piece, result.get()));
+    });
+  }
+  return result.get();
+}
+
+}  // namespace sinter::kernel

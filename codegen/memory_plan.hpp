@@ -1,0 +1,17 @@
+// Gives each tensor that passes between kernels a slot of the arena, reusing slots as tensors die.
+#pragma once
+
+#include "sinter/passes/fuse/plan.hpp"
+
+namespace sinter {
+
+struct MemoryPlan {
+  std::vector<std::vector<Dim>> slot_bytes;  // as in Program
+  // For each stored root that is not an output.
+  ir::ValueMap<std::optional<std::size_t>> slots;
+};
+
+// The plan holds for any values of the symbols; typical ones only guide which tensors share a slot.
+MemoryPlan plan_memory(const fusion::Plan& plan);
+
+}  // namespace sinter
