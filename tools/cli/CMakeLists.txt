@@ -1,0 +1,28 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+sinter_program(sinter
+  SOURCES
+    command_line.cpp
+    commands/bench.cpp
+    commands/dump.cpp
+    commands/passes.cpp
+    commands/run.cpp
+    commands/verify_cases.cpp
+    commands/verify_model.cpp
+    comparison.cpp
+    console.cpp
+    graph_file.cpp
+    inputs/generate.cpp
+    inputs/inputs.cpp
+    inputs/sizes.cpp
+    main.cpp
+    model.cpp
+    table.cpp
+  LINK sinter::codegen sinter::modules CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_include_directories(sinter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+
+# CLI11 takes several times as long to compile when optimised, and runs for microseconds either way.
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
+                            COMPILE_DEFINITIONS SINTER_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,168 @@
+// `sinter bench`: the time to compile a model, and the latency of whole runs.
+#include <fstream>
+
+#include <nlohmann/json.hpp>
+
+#include "sinter/graph/ir/transform.hpp"
+#include "sinter/graph/reference/evaluate.hpp"
+#include "sinter/tools/cli/console.hpp"
+#include "sinter/tools/cli/inputs/inputs.hpp"
+#include "sinter/tools/cli/model.hpp"
+#include "sinter/tools/cli/stopwatch.hpp"
+#include "sinter/tools/cli/table.hpp"
+
+namespace sinter::cli {
+namespace {
+
+// The warm-up's time, as a share of the measurement's. It faults in the arena and raises the clock rate.
+constexpr double warm_up_share = 0.2;
+constexpr std::size_t fewest_runs = 5;
+// Keeps the samples from showing in the peak memory of a tiny model.
+constexpr std::size_t most_runs = 200'000;
+
+struct Measurement {
+  double compile_ms = 0;
+  std::vector<double> run_ms;  // sorted
+  double flops = 0;            // in one run
+  int kernels = 0;
+  std::int64_t arena_bytes = 0;
+  std::optional<std::int64_t> peak_rss_bytes;
+  std::vector<KernelTime> profile;  // of one run, on average
+
+  double median_ms() const { return (run_ms[(run_ms.size() - 1) / 2] + run_ms[run_ms.size() / 2]) / 2; }
+  double p99_ms() const { return run_ms[(run_ms.size() * 99 + 99) / 100 - 1]; }  // by nearest rank
+};
+
+std::vector<double> time_runs(const std::function<void()>& run, double seconds, std::size_t fewest) {
+  std::vector<double> times;
+  const Stopwatch total;
+  while (times.size() < fewest || (total.milliseconds() < seconds * 1e3 && times.size() < most_runs)) {
+    const Stopwatch one;
+    run();
+    times.push_back(one.milliseconds());
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
+std::vector<double> time_warm_runs(const std::function<void()>& run, double seconds) {
+  time_runs(run, seconds * warm_up_share, 1);
+  return time_runs(run, seconds, fewest_runs);
+}
+
+// Of the graph as it was loaded, so that the count does not depend on the passes.
+double count_flops(const ir::Graph& graph, std::span<const Tensor> inputs) {
+  const Bindings sizes = reference::bind_inputs(graph, inputs);
+  const ir::ValueMap<bool> live = ir::live_nodes(graph);
+  double flops = 0;
+  for (const ir::Value value : graph.values()) {
+    if (live[value]) flops += static_cast<double>(graph.flops(value).evaluate(sizes));
+  }
+  return flops;
+}
+
+// getrusage would count the memory of the process that started this one.
+std::optional<std::int64_t> peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::int64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+  }
+  return std::nullopt;
+}
+
+void measure_compiled(Graph graph, std::span<const Tensor> inputs, const BenchCommand& command,
+                      Measurement& result) {
+  const Stopwatch compiling;
+  const Executable executable = compile(std::move(graph), command.backend.compile);
+  Context context = executable.make_context(command.backend.context);
+  result.compile_ms += compiling.milliseconds();
+
+  std::vector<Tensor> outputs = context.run(inputs);
+  std::vector<TensorView> input_views(inputs.size());
+  std::vector<MutableTensorView> output_views(outputs.size());
+  std::ranges::transform(inputs, input_views.begin(), &Tensor::view);
+  std::ranges::transform(outputs, output_views.begin(), &Tensor::mutable_view);
+  const auto run = [&] { context.run(input_views, output_views); };
+  result.run_ms = time_warm_runs(run, command.seconds);
+  result.kernels = executable.kernel_count();
+  result.arena_bytes = context.arena_bytes();
+  if (!command.profile) return;
+
+  // Reading the clock round each kernel takes time, so the profile comes from runs of its own.
+  context.set_profiling(true);
+  const auto runs = static_cast<double>(time_runs(run, command.seconds, fewest_runs).size());
+  result.profile = context.profile();
+  for (KernelTime& kernel : result.profile) {
+    kernel.flops /= runs;
+    kernel.seconds /= runs;
+  }
+}
+
+Measurement measure(const BenchCommand& command) {
+  const NamedTensors given = read_inputs(command.model);
+  const Stopwatch loading;
+  Graph graph = load_model(command.model, given);
+  Measurement result{.compile_ms = loading.milliseconds()};
+  const std::vector<Tensor> inputs = complete_inputs(graph.ir(), given);
+  result.flops = count_flops(graph.ir(), inputs);
+  if (command.backend.reference) {
+    result.run_ms = time_warm_runs([&] { reference::evaluate(graph.ir(), inputs); }, command.seconds);
+  } else {
+    measure_compiled(std::move(graph), inputs, command, result);
+  }
+  result.peak_rss_bytes = peak_resident_bytes();
+  return result;
+}
+
+double gigaflops(double flops, double seconds) { return seconds > 0 ? flops / seconds / 1e9 : 0; }
+
+void print_json(const Measurement& result, bool profile) {
+  nlohmann::ordered_json json = {{"compile_ms", result.compile_ms},   {"median_ms", result.median_ms()},
+                                 {"p99_ms", result.p99_ms()},         {"kernels", result.kernels},
+                                 {"arena_bytes", result.arena_bytes}, {"flops", result.flops},
+                                 {"runs", result.run_ms.size()},      {"peak_rss_bytes", nullptr}};
+  if (result.peak_rss_bytes) json["peak_rss_bytes"] = *result.peak_rss_bytes;
+  if (profile) json["profile"] = nlohmann::ordered_json::array();
+  for (const KernelTime& kernel : result.profile) {
+    json["profile"].push_back({{"name", kernel.name},
+                               {"origin", kernel.origin},
+                               {"ms", kernel.seconds * 1e3},
+                               {"gflops", gigaflops(kernel.flops, kernel.seconds)}});
+  }
+  print_line("{}",
+             json.dump(2, ' ', /*ensure_ascii=*/true, nlohmann::ordered_json::error_handler_t::replace));
+}
+
+void print_profile(const std::vector<KernelTime>& kernels) {
+  double total = 0;
+  for (const KernelTime& kernel : kernels) total += kernel.seconds;
+  Table table = {{"kernel", "ms", "share", "GFLOP/s", "origin"}};
+  for (const KernelTime& kernel : kernels) {
+    table.push_back({kernel.name, fmt::format("{:.4f}", kernel.seconds * 1e3),
+                     fmt::format("{:.1f}%", total > 0 ? 100 * kernel.seconds / total : 0),
+                     fmt::format("{:.1f}", gigaflops(kernel.flops, kernel.seconds)), kernel.origin});
+  }
+  write_result('\n' + format_table(table, "<>>><"));
+}
+
+void print_text(const Measurement& result, bool profile) {
+  const auto megabytes = [](std::int64_t bytes) { return static_cast<double>(bytes) / 1e6; };
+  print_line("compile      {:.1f} ms", result.compile_ms);
+  print_line("median       {:.4g} ms ({:.1f} GFLOP/s)", result.median_ms(),
+             gigaflops(result.flops, result.median_ms() / 1e3));
+  print_line("p99          {:.4g} ms ({} runs)", result.p99_ms(), result.run_ms.size());
+  print_line("kernels      {}", result.kernels);
+  print_line("arena        {:.2f} MB", megabytes(result.arena_bytes));
+  if (result.peak_rss_bytes) print_line("peak memory  {:.1f} MB", megabytes(*result.peak_rss_bytes));
+  if (profile) print_profile(result.profile);
+}
+
+}  // namespace
+
+Status execute(const BenchCommand& command) {
+  (command.json ? print_json : print_text)(measure(command), command.profile);
+  return Status::success;
+}
+
+}  // namespace sinter::cli

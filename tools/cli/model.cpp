@@ -1,0 +1,48 @@
+#include "sinter/tools/cli/model.hpp"
+
+#include "sinter/graph/ir/transform.hpp"
+#include "sinter/graph/reference/evaluate.hpp"
+#include "sinter/graph/types/format.hpp"
+#include "sinter/modules/onnx/onnx.hpp"
+#include "sinter/tools/cli/graph_file.hpp"
+
+namespace sinter::cli {
+namespace {
+
+// The importer takes an input that decides a shape only in the model's own dtype, which is not known until
+// the model has been read. For shapes and axes that is i64, so other integers get a second try as that.
+Graph read_onnx(const ModelOptions& options, NamedTensors inputs) {
+  try {
+    return onnx::load(options.path, {.dims = options.dims, .inputs = inputs});
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).ends_with("must be given at import")) {
+      fail(error.code(), "{}. Give it with --input NAME=FILE", error.what());
+    }
+    if (error.code() != ErrorCode::type_mismatch) throw;
+  }
+  for (auto& [name, tensor] : inputs) {
+    if (is_integer(tensor.dtype())) tensor = tensor.cast(DType::i64);
+  }
+  return onnx::load(options.path, {.dims = options.dims, .inputs = inputs});
+}
+
+Graph read_graph(const ModelOptions& options, const NamedTensors& inputs) {
+  if (options.path.extension() != ".sg") return read_onnx(options, inputs);
+  ir::Graph graph = load_graph_file(options.path);
+  return Graph(options.dims.empty() ? std::move(graph) : ir::specialize(graph, options.dims));
+}
+
+}  // namespace
+
+Graph load_model(const ModelOptions& options, const NamedTensors& inputs) {
+  Graph graph = read_graph(options, inputs);
+  for (const std::string& name : options.extra_outputs) graph.find(name).retrieve(name);
+  return graph;
+}
+
+std::vector<Tensor> run_once(Graph graph, std::span<const Tensor> inputs, const BackendOptions& backend) {
+  if (backend.reference) return reference::evaluate(graph.ir(), inputs);
+  return compile(std::move(graph), backend.compile).make_context(backend.context).run(inputs);
+}
+
+}  // namespace sinter::cli

@@ -1,0 +1,88 @@
+// What the command line asks for, as plain data.
+#pragma once
+
+#include <filesystem>
+#include <variant>
+
+#include "sinter/codegen/compile.hpp"
+
+namespace sinter::cli {
+
+enum class Status { success = 0, failure = 1, usage = 2, unsupported = 3 };
+
+// A command line that makes no sense, whatever the model.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// How a model becomes a graph.
+struct ModelOptions {
+  std::filesystem::path path;
+  std::map<std::string, std::filesystem::path> input_files;
+  std::map<std::string, Interval, std::less<>> dims;
+  std::vector<std::string> extra_outputs;
+};
+
+// What runs a graph.
+struct BackendOptions {
+  bool reference = false;  // the reference evaluator instead of compiled code
+  CompileOptions compile;
+  ContextOptions context;
+};
+
+struct RunCommand {
+  ModelOptions model;
+  BackendOptions backend;
+  std::filesystem::path output_folder;
+};
+
+struct BenchCommand {
+  ModelOptions model;
+  BackendOptions backend;
+  double seconds = 1;
+  bool json = false;
+  bool profile = false;
+};
+
+enum class Emit { report, graph, kernels, llvm, assembly };
+
+struct DumpCommand {
+  ModelOptions model;
+  BackendOptions backend;
+  Emit emit = Emit::report;
+  std::string after;  // for Emit::graph: a pass, "import" or "all"; empty for the last graph pass
+  std::filesystem::path output_file;
+};
+
+struct VerifyModelCommand {
+  ModelOptions model;
+  BackendOptions backend;
+};
+
+struct VerifyCasesCommand {
+  std::vector<std::filesystem::path> folders;
+  BackendOptions backend;
+};
+
+struct PassesCommand {};
+
+// Help, or the version.
+struct PrintCommand {
+  std::string text;
+};
+
+using Command = std::variant<RunCommand, BenchCommand, DumpCommand, VerifyModelCommand, VerifyCasesCommand,
+                             PassesCommand, PrintCommand>;
+
+// Throws UsageError.
+Command parse_command_line(int argc, const char* const* argv);
+
+// Each is in a file of its own under commands/.
+Status execute(const RunCommand& command);
+Status execute(const BenchCommand& command);
+Status execute(const DumpCommand& command);
+Status execute(const VerifyModelCommand& command);
+Status execute(const VerifyCasesCommand& command);
+Status execute(const PassesCommand& command);
+
+}  // namespace sinter::cli
