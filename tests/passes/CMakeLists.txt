@@ -1,3 +1,3 @@
 sinter_test(passes
-  SOURCES check_rewrite.cpp engine_test.cpp fold_test.cpp recognize_test.cpp simplify_test.cpp
+  SOURCES check_rewrite.cpp engine_test.cpp fold_test.cpp fusion_test.cpp recognize_test.cpp simplify_test.cpp
   LINK sinter::passes sinter::test_support)
