@@ -71,14 +71,19 @@ class Grower {
     return leaves_.any(shrunk(x.shape()), x.dtype());
   }
 
+  // `x` and a partner, in either order.
+  std::vector<GraphTensor> with_partner(const GraphTensor& x) {
+    const GraphTensor other = partner(x);
+    return random_.one_in(2) ? std::vector{x, other} : std::vector{other, x};
+  }
+
   GraphTensor elementwise(const GraphTensor& x) {
     Function function{};
     do {
       function = static_cast<Function>(random_.below(ir::function_count));
     } while (!accepts(function, x.dtype()));
     if (function == Function::where) return choose(x);
-    std::vector<GraphTensor> operands = {x};
-    if (arity(function) == 2) operands.insert(operands.begin() + random_.below(2), partner(x));
+    std::vector<GraphTensor> operands = arity(function) == 2 ? with_partner(x) : std::vector{x};
     // Mostly stay inside the function's domain, since a graph of NaNs would prove little.
     if (is_float(x.dtype()) && !random_.one_in(8)) {
       const bool divides =
@@ -95,9 +100,7 @@ class Grower {
     const GraphTensor x = as_number(operand);
     const Function function = random_.pick(
         {Function::add, Function::add, Function::sub, Function::mul, Function::mul, Function::maximum});
-    std::vector<GraphTensor> operands = {partner(x)};
-    operands.insert(operands.begin() + random_.below(2), x);
-    return make_op(ir::Elementwise{function}, operands, Location::current());
+    return make_op(ir::Elementwise{function}, with_partner(x), Location::current());
   }
 
   GraphTensor choose(const GraphTensor& x) {
@@ -185,7 +188,7 @@ class Grower {
   }
 
   GraphTensor look_up(const GraphTensor& operand) {
-    const GraphTensor x = with_rank(operand, 1);
+    GraphTensor x = with_rank(operand, 1);
     const int axis = random_.below(x.rank());
     if (x.dim(axis).bounds().low < 1) return x;
     if (random_.one_in(4)) {
@@ -226,7 +229,7 @@ class Grower {
   }
 
   GraphTensor multiply(const GraphTensor& operand) {
-    const GraphTensor x = with_rank(as_number(operand), 2);
+    GraphTensor x = with_rank(as_number(operand), 2);
     Shape shape = random_.one_in(2) ? Shape{} : shrunk({x.shape().begin(), x.shape().end() - 2});
     const bool on_left = random_.one_in(4);
     const Dim other = leaves_.dim();
@@ -287,7 +290,7 @@ class Grower {
   }
 
   GraphTensor attend(const GraphTensor& operand) {
-    const GraphTensor q = with_rank(as_float(operand), 2);
+    GraphTensor q = with_rank(as_float(operand), 2);
     const Dim keys = leaves_.dim();
     const Shape batch(q.shape().begin(), q.shape().end() - 2);
     const auto batched = [&](const Dim& rows, const Dim& columns) {
