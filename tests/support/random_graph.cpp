@@ -60,7 +60,8 @@ class Grower {
 
   // Something to combine with `x`: a tensor of the graph, a number that simplification knows, or a new leaf.
   GraphTensor partner(const GraphTensor& x) {
-    const GraphTensor old = random_.pick(pool_);
+    // Seldom the newest, which is usually `x`: comparing an inexact value with itself decides nothing.
+    const GraphTensor old = pool_[random_.below(pool_.size() - (pool_.size() > 1 && !random_.one_in(4)))];
     const auto stretches = [](const Dim& from, const Dim& to) { return from == 1 || from == to; };
     if (random_.one_in(2) && old.rank() <= x.rank() &&
         std::equal(old.shape().rbegin(), old.shape().rend(), x.shape().rbegin(), stretches)) {

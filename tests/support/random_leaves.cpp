@@ -57,7 +57,7 @@ bool RandomLeaves::fits(const Shape& shape) const {
 
 Tensor RandomLeaves::values(DType dtype, const Extents& extents) {
   Tensor tensor = random_.tensor(dtype, extents);
-  if (!special_ || tensor.size() == 0) return tensor;
+  if (!special_ || tensor.size() == 0 || random_.one_in(2)) return tensor;
   const Tensor specials = is_float(dtype) ? tensor_of(dtype, {6}, {NAN, HUGE_VAL, -HUGE_VAL, 0, -0.0, -0.0})
                                           : special_values(dtype);
   const std::int64_t width = size_of(dtype);
