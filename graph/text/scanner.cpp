@@ -42,6 +42,13 @@ std::string excerpt(std::string_view line, std::size_t offset) {
   return fmt::format("  {}\n  {}^", shown, std::string(count_characters(before), ' '));
 }
 
+// Names a likely cause of an error that an excerpt of `line` cannot show.
+std::string_view invisible_cause(std::string_view line) {
+  if (line.find("\xC2\xA0") != std::string_view::npos) return ". This line has a no-break space";
+  if (line.find('\r') != std::string_view::npos) return ". A line ends in LF or CRLF, not in CR alone";
+  return "";
+}
+
 }  // namespace
 
 Scanner::Scanner(std::string_view text, std::string_view source_name)
@@ -107,9 +114,9 @@ void Scanner::fail_at(std::size_t position, std::string_view problem, ErrorCode 
   std::string_view line = text_.substr(start, text_.find('\n', position) - start);
   if (line.ends_with('\r')) line.remove_suffix(1);
   const std::size_t offset = std::min(position - start, line.size());
-  throw Error(code,
-              fmt::format("{}:{}:{}: {}\n{}", source_name_, 1 + std::ranges::count(before, '\n'),
-                          1 + count_characters(line.substr(0, offset)), problem, excerpt(line, offset)));
+  throw Error(code, fmt::format("{}:{}:{}: {}{}\n{}", source_name_, 1 + std::ranges::count(before, '\n'),
+                                1 + count_characters(line.substr(0, offset)), problem, invisible_cause(line),
+                                excerpt(line, offset)));
 }
 
 std::string_view Scanner::identifier_ahead() const {

@@ -242,6 +242,8 @@ TEST_CASE("malformed text is refused with its cause") {
       {"y = iota length=" + repeat("-", 100'000), "nested too deeply"},
       {"y = iota length=n" + repeat("/(n+2)", 100'000), "nested too deeply"},
       {"y = iota length=1" + repeat("*(a+b+c+d+e+f+g+h)", 30), "too many terms"},
+      {"y =\xC2\xA0 exp x", "no-break space"},
+      {"y = exp x\rz = exp y", "not in CR alone"},
       {"return x", "nothing after the return statement"},
   };
   for (const auto& each : cases) CHECK_ERROR(parse_after_input(each.first), invalid_file, each.second);
