@@ -19,6 +19,7 @@ add_subdirectory(modules)
 add_subdirectory(tools/cli)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(tools/bench)
+  add_subdirectory(examples)
 endif()
 
 if(SINTER_BUILD_TESTS)

@@ -1,0 +1,1 @@
+sinter_program(encoder_latency SOURCES encoder_latency.cpp LINK sinter::codegen sinter::modules)
