@@ -14,9 +14,18 @@ function(sinter_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS})
 endfunction()
 
+# sinter_skipped_test(name reason) stands in for a test that this configuration cannot build.
+function(sinter_skipped_test name reason)
+  add_test(NAME ${name} COMMAND sh -c "echo 'skipped: ${name}: ${reason}' && exit ${SINTER_SKIP_STATUS}")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS})
+endfunction()
+
 add_subdirectory(support)
 add_subdirectory(graph)
 add_subdirectory(modules)
 add_subdirectory(passes)
 add_subdirectory(codegen)
 add_subdirectory(runtime)
+add_subdirectory(tools)
+add_subdirectory(models)
+add_subdirectory(docs)

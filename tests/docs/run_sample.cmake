@@ -1,0 +1,11 @@
+# Runs PROGRAM, which must succeed and, if EXPECTED names a file, print exactly that.
+execute_process(COMMAND ${PROGRAM} RESULT_VARIABLE status OUTPUT_VARIABLE actual)
+if(NOT status EQUAL 0)
+  message(FATAL_ERROR "The sample failed (${status}) after printing:\n${actual}")
+endif()
+if(EXPECTED)
+  file(READ ${EXPECTED} expected)
+  if(NOT "${actual}" STREQUAL "${expected}")
+    message(FATAL_ERROR "The sample printed:\n${actual}\nThe page says that it prints:\n${expected}")
+  endif()
+endif()

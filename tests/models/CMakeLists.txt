@@ -1,0 +1,6 @@
+if(SINTER_WITH_LLVM)
+  sinter_test(minilm SOURCES minilm_test.cpp LINK sinter::codegen sinter::modules)
+  target_compile_definitions(test_minilm PRIVATE SINTER_SKIP_STATUS=${SINTER_SKIP_STATUS})
+else()
+  sinter_skipped_test(minilm "it needs the CPU back end")
+endif()

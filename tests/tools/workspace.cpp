@@ -1,0 +1,115 @@
+#include "sinter/tests/tools/workspace.hpp"
+
+#include <csignal>
+#include <sstream>
+
+#include <doctest/doctest.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sinter/modules/files/mapped_file.hpp"
+#include "sinter/modules/files/write_file.hpp"
+#include "sinter/modules/weights/npy.hpp"
+
+namespace sinter::test {
+namespace {
+
+int open_for_writing(const char* path) { return open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600); }
+
+int open_sink(Sink sink) {
+  const int file = open_for_writing(".stdout");
+  if (sink == Sink::file) return file;
+  if (sink == Sink::full_device) return open("/dev/full", O_WRONLY);
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) return -1;
+  close(ends[0]);
+  std::signal(SIGPIPE, SIG_IGN);  // as some launchers leave it
+  return ends[1];
+}
+
+[[noreturn]] void become_sinter(const std::filesystem::path& folder, char* const* argv, Sink sink) {
+  if (chdir(folder.c_str()) == 0 && dup2(open_sink(sink), STDOUT_FILENO) != -1 &&
+      dup2(open_for_writing(".stderr"), STDERR_FILENO) != -1) {
+    execv(argv[0], argv);
+  }
+  _exit(127);
+}
+
+}  // namespace
+
+Workspace::Workspace() {
+  std::string name = std::filesystem::temp_directory_path() / "sinter-cli-XXXXXX";
+  REQUIRE(mkdtemp(name.data()) != nullptr);
+  folder_ = name;
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+void Workspace::write(std::string_view name, std::string_view contents) const {
+  std::filesystem::create_directories(path(name).parent_path());
+  write_file(path(name), contents);
+}
+
+std::string Workspace::read(std::string_view name) const {
+  return std::string(MappedFile(path(name)).text());
+}
+
+void Workspace::save(std::string_view name, const Tensor& tensor) const { npy::save(path(name), tensor); }
+
+Tensor Workspace::load(std::string_view name) const { return npy::load(path(name)); }
+
+Outcome Workspace::sinter(const std::string& arguments, Sink sink) const {
+  std::vector<std::string> words = {SINTER_PROGRAM};
+  std::istringstream stream(arguments);
+  for (std::string word; stream >> word;) words.push_back(word);
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+
+  const pid_t child = fork();
+  if (child == 0) become_sinter(folder_, argv.data(), sink);
+  int status = 0;
+  REQUIRE(child != -1);
+  REQUIRE(waitpid(child, &status, 0) == child);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read(".stdout"), read(".stderr")};
+}
+
+Outcome Workspace::succeeds(const std::string& arguments) const {
+  Outcome outcome = sinter(arguments);
+  INFO("sinter ", arguments, "\n", outcome.out, outcome.err);
+  REQUIRE(outcome.status == 0);
+  return outcome;
+}
+
+void Workspace::fails(const std::string& arguments, int status, Words words) const {
+  const Outcome outcome = sinter(arguments);
+  INFO("sinter ", arguments, "\n", outcome.out, outcome.err);
+  CHECK(outcome.status == status);
+  CHECK(outcome.out.empty());
+  const std::size_t error = outcome.err.find("sinter: error: ");
+  REQUIRE(error != std::string::npos);
+  check_contains(outcome.err.substr(error), words);
+}
+
+void check_contains(const std::string& text, Words words) {
+  for (const std::string_view word : words) {
+    CHECK_MESSAGE(text.find(word) != std::string::npos, "no '", std::string(word), "' in:\n", text);
+  }
+}
+
+void check_lacks(const std::string& text, Words words) {
+  for (const std::string_view word : words) {
+    CHECK_MESSAGE(text.find(word) == std::string::npos, "'", std::string(word), "' is in:\n", text);
+  }
+}
+
+std::vector<std::string> target_flags() {
+  std::vector<std::string> flags = {" --target reference"};
+  if (SINTER_WITH_LLVM) flags.emplace_back(" --target cpu");
+  return flags;
+}
+
+}  // namespace sinter::test
