@@ -88,7 +88,7 @@ Results import_rms_norm(Call& call) {
 
 // Input `index` as [batch, heads, length, depth], which it may be already.
 GraphTensor split_heads(Call& call, int index, std::string_view attribute) {
-  const GraphTensor x = call.input(index);
+  GraphTensor x = call.input(index);
   const std::optional<std::int64_t> heads = call.integer(attribute);
   if (x.rank() == 4) return x;
   if (x.rank() != 3 || heads.value_or(0) < 1)
