@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(Workspace, "dump shows the graph at each stage") {
 
 TEST_CASE_FIXTURE(Workspace, "graph text keeps large constants beside it, and loads again") {
   Integers values(100);
-  for (int i = 0; i < 100; ++i) values[i] = i * i;
+  for (std::int64_t i = 0; i < 100; ++i) values[i] = i * i;
   write("m.sg", fmt::format("i = input i64[2]; t = constant i64[100] [{}]; y = gather t i; return y",
                             fmt::join(values, ",")));
   save("i.npy", Tensor::of({2}, Integers{99, 12}));
