@@ -11,3 +11,7 @@ sinter_test(support SOURCES support_test.cpp LINK sinter::test_support)
 sinter_library(test_onnx SOURCES onnx_writer.cpp LINK sinter::types)
 target_include_directories(sinter_test_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_options(sinter_test_onnx PRIVATE -O0)
+
+if(SINTER_WITH_LLVM)
+  sinter_library(test_ways SOURCES ways.cpp LINK sinter::test_support sinter::codegen)
+endif()

@@ -1,0 +1,33 @@
+// The assertion that the compiled suites share.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include "sinter/graph/ops.hpp"
+#include "sinter/tests/support/random.hpp"
+#include "sinter/tests/support/ways.hpp"
+
+namespace sinter::test {
+
+// The inputs of each run.
+using Runs = std::vector<std::vector<Tensor>>;
+
+// Checks that each way gives what the numerics admit, with at most `most_skipped` of the elements unchecked.
+inline void check_agreement(const Graph& graph, const Runs& runs, std::span<const Way> ways,
+                            double most_skipped = 0.01) {
+  const Comparison result = compare_ways(graph.ir(), trials_of(graph.ir(), runs), ways);
+  CHECK_MESSAGE(result.agrees(), result.faults);
+  CHECK(result.skipped_share() <= most_skipped);
+}
+
+// A random value for each of the graph's inputs, at these sizes.
+inline std::vector<Tensor> random_inputs(const Graph& graph, const Bindings& sizes = {}) {
+  Random random(1);
+  std::vector<Tensor> inputs;
+  for (const GraphTensor& input : graph.inputs()) {
+    inputs.push_back(random.tensor(input.dtype(), evaluate(input.shape(), sizes)));
+  }
+  return inputs;
+}
+
+}  // namespace sinter::test

@@ -1,0 +1,72 @@
+// The property test: any graph gives what the numerics admit, under every schedule.
+//
+// SINTER_FIRST_SEED and SINTER_SEED_COUNT choose the graphs.
+#include <charconv>
+#include <cstdlib>
+
+#include "sinter/graph/text/text.hpp"
+#include "sinter/graph/types/format.hpp"
+#include "sinter/tests/compiled/agreement.hpp"
+#include "sinter/tests/support/random_graph.hpp"
+
+namespace sinter::test {
+namespace {
+
+std::uint64_t setting(const char* name, std::uint64_t otherwise) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment
+  if (value == nullptr) return otherwise;
+  const std::string_view text = value;
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) {
+    fail(ErrorCode::invalid_argument, "{} must be a whole number, not '{}'", name, text);
+  }
+  return number;
+}
+
+Comparison compare_runs(const ir::Graph& graph, const Runs& runs, std::span<const Way> ways) {
+  return compare_ways(graph, trials_of(graph, runs), ways);
+}
+
+// The faults and text of the earliest node that fails as the only output, or else of the whole graph.
+std::string shrunk_report(const RandomGraph& failed, std::span<const Way> ways, const Comparison& whole) {
+  for (const ir::Value value : failed.graph.values()) {
+    const ir::Graph part = with_only_output(failed.graph, value);
+    const Comparison result = compare_runs(part, failed.runs, ways);
+    if (!result.agrees()) return result.faults + text::print(part);
+  }
+  return whole.faults + text::print(failed.graph);
+}
+
+// Returns the share of elements that were skipped.
+double check_seed(std::uint64_t seed, std::span<const Way> ways) {
+  const RandomGraph random = random_graph(seed);
+  const Comparison result = compare_runs(random.graph, random.runs, ways);
+  CHECK_MESSAGE(result.agrees(), fmt::format("SINTER_FIRST_SEED={} SINTER_SEED_COUNT=1\n{}", seed,
+                                             shrunk_report(random, ways, result)));
+  return result.skipped_share();
+}
+
+TEST_CASE("generated code agrees with the reference evaluator on random graphs") {
+  const std::uint64_t first = setting("SINTER_FIRST_SEED", 0);
+  const std::uint64_t count = setting("SINTER_SEED_COUNT", 180);
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    // The report of a crash names the subcase.
+    SUBCASE(fmt::format("seed {}", seed).c_str()) { check_seed(seed, each_target_and_one_more(seed)); }
+  }
+}
+
+// With no code to generate, many more graphs fit in the time.
+TEST_CASE("the passes keep the values of random graphs") {
+  const std::uint64_t first = setting("SINTER_FIRST_SEED", 0);
+  const std::uint64_t count = setting("SINTER_SEED_COUNT", 1500);
+  double skipped = 0;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    skipped += check_seed(seed, std::array{Way{}, Way{.constants = true}});
+  }
+  // One graph may be skipped almost whole, so a few seeds say nothing of the rest.
+  CHECK(skipped <= 2 + 0.05 * static_cast<double>(count));
+}
+
+}  // namespace
+}  // namespace sinter::test

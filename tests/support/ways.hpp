@@ -1,0 +1,57 @@
+// The ways of running a graph, so that one test case serves every target.
+#pragma once
+
+#include "sinter/codegen/target.hpp"
+#include "sinter/runtime/executable.hpp"
+#include "sinter/tests/support/comparison.hpp"
+
+namespace sinter::test {
+
+struct Way {
+  std::optional<Target> target;  // the reference evaluator if there is none
+  bool passes = true;            // off disables every pass, fusion included
+  bool constants = false;        // whether the inputs' values are built into the graph
+  int threads = 1;
+};
+
+std::string to_string(const Way& way);
+
+// Every target, with passes on and off, and with the values as inputs and as constants.
+std::vector<Way> all_ways();
+// Every target with passes on and the values as inputs.
+std::vector<Way> each_target();
+// Those, and one that `turn` picks from the rest of all the ways that generate code.
+std::vector<Way> each_target_and_one_more(std::size_t turn);
+
+// A graph that is ready to run in one way. The verifier runs after each pass. Generated code works on guarded
+// buffers, and a run throws if it writes before one or changes an input.
+class Runner {
+ public:
+  Runner(ir::Graph graph, const Way& way);
+
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+
+ private:
+  void prepare(ir::Graph graph);
+  std::vector<Tensor> run_guarded(std::span<const Tensor> inputs);
+
+  Way way_;
+  ir::Graph source_;
+  ir::Graph prepared_;
+  std::optional<Executable> executable_;
+  std::optional<Context> context_;
+};
+
+struct Trial {
+  std::vector<Tensor> inputs;
+  Expectation expected;
+};
+
+// A trial of each run, expecting what the numerics admit.
+std::vector<Trial> trials_of(const ir::Graph& graph, std::span<const std::vector<Tensor>> runs);
+
+// Puts the graph through each trial in each way. A fault names its way and its inputs' types, and an Error
+// counts as one.
+Comparison compare_ways(const ir::Graph& graph, std::span<const Trial> trials, std::span<const Way> ways);
+
+}  // namespace sinter::test
