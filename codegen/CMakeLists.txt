@@ -5,24 +5,26 @@ sinter_library(codegen
     cpu/machine.cpp
     cpu/schedule/attention.cpp
     cpu/schedule/matmul.cpp
-    cpu/schedule/matrix.cpp
     cpu/schedule/pointwise.cpp
     cpu/schedule/rows.cpp
     cpu/schedule/schedule.cpp
-    cpu/schedule/tile.cpp
-    cpu/schedule/vector_loops.cpp
+    cpu/schedule/scratch_matrix.cpp
+    cpu/schedule/tile_shape.cpp
     inspect/listing.cpp
-    kernel/accumulator.cpp
     kernel/arithmetic.cpp
     kernel/builder.cpp
     kernel/builder_indices.cpp
+    kernel/contraction.cpp
     kernel/elements.cpp
     kernel/frame.cpp
     kernel/ir.cpp
     kernel/math/exponential.cpp
     kernel/math/sigmoids.cpp
     kernel/math/trigonometric.cpp
+    kernel/reductions.cpp
     kernel/site.cpp
+    kernel/tile.cpp
+    kernel/vector_loops.cpp
     lower.cpp
     memory_plan.cpp
     target.cpp

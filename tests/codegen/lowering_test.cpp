@@ -2,7 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
-#include "sinter/codegen/cpu/schedule/tile.hpp"
+#include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 #include "sinter/codegen/inspect/listing.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/graph/text/text.hpp"
@@ -107,7 +107,7 @@ TEST_CASE("every machine's tile fits its registers, with enough sums to hide an 
   for (const Isa isa : all_isas) {
     const cpu::Machine machine = cpu::describe_machine(isa);
     for (const std::int64_t columns : {1, 10, 384, 512, 1000}) {
-      const cpu::TileShape tile = cpu::best_tile(machine, DType::f32, columns);
+      const kernel::TileShape tile = cpu::best_tile(machine, DType::f32, columns);
       CHECK(tile.rows * tile.vectors + tile.vectors + 1 <= machine.vector_registers);
       CHECK(tile.rows * tile.vectors >= 8);
     }

@@ -3,14 +3,17 @@
 // broadcast from wherever they lie; only the queries and the result are transposed, once a task.
 #include <cmath>
 
-#include "sinter/codegen/cpu/schedule/matrix.hpp"
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
-#include "sinter/codegen/cpu/schedule/tile.hpp"
+#include "sinter/codegen/cpu/schedule/scratch_matrix.hpp"
+#include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/math/math.hpp"
+#include "sinter/codegen/kernel/vector_loops.hpp"
 
 namespace sinter::cpu {
 namespace {
+
+using namespace kernel;
 
 // With two vectors of queries each broadcast key or value serves two FMAs, which keeps the loads from
 // limiting.
@@ -57,12 +60,10 @@ class AttentionSchedule {
       const Index parts = fusion::delinearize(task, tasks);
       batch_ = fusion::delinearize(k_.bounded(parts[0], tasks[0]), batch_shape);
       first_query_ = k_.bounded(parts[1], tasks[1]) * tile_.columns();
-      active_queries_ = may_leave_remainder(query_count_, tile_.columns())
-                            ? min(query_count_ - first_query_, tile_.columns())
-                            : tile_.columns();
+      active_queries_ = part_length(query_count_, first_query_, tile_.columns());
       load_across_lanes(transposed_queries_, queries_, 0, depth_);
       k_.if_less(tile_.lanes, active_queries_, [&] { attend(query_vectors); }, [&] { attend(1); });
-      emit_epilogue();
+      finish_queries();
     });
   }
 
@@ -201,7 +202,7 @@ class AttentionSchedule {
     });
   }
 
-  void emit_epilogue() const {
+  void finish_queries() const {
     const bool ragged = may_leave_remainder(width_, tile_.lanes);
     result_.fill_transposing(
         {active_queries_, width_, ragged, [&](const Dim& queries, const Dim& column, const Lanes&) {
@@ -210,9 +211,8 @@ class AttentionSchedule {
          }});
     k_.for_each(active_queries_, [&](const Dim& query) {
       for_vectors(k_, width_, tile_.lanes, [&](const Dim& column, const Lanes& lanes) {
-        Site site(frame_, lanes);
-        site.provide(frame_.group().members.front(), result_.load(query, column));
-        site.finish_members(matrix_index(batch_, query_index(query), k_.bounded(column, width_)));
+        emit_epilogue(frame_, matrix_index(batch_, query_index(query), k_.bounded(column, width_)),
+                      result_.load(query, column), lanes);
       });
     });
   }

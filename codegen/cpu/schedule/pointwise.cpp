@@ -1,9 +1,11 @@
 // Elementwise kernels: a task is a stretch of the vector axes.
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
-#include "sinter/codegen/cpu/schedule/vector_loops.hpp"
+#include "sinter/codegen/kernel/vector_loops.hpp"
 
 namespace sinter::cpu {
 namespace {
+
+using namespace kernel;
 
 // Elements in a task: enough to hide its index arithmetic, and a multiple of any vector.
 constexpr std::int64_t task_length = 2048;

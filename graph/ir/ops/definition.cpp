@@ -1,8 +1,25 @@
 #include "sinter/graph/ir/ops/definition.hpp"
 
+#include "sinter/graph/types/dim_terms.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter::ir {
+namespace {
+
+// `n == min(n,512)`, which a slice of a table of positions asks for, reads better as `n <= 512`.
+Requirement equality(const Dim& a, const Dim& b, std::string reason) {
+  for (const auto& [size, other] : {std::pair(a, b), std::pair(b, a)}) {
+    const Dim::Atom* atom = as_atom(other);
+    if (atom == nullptr || atom->kind != Dim::Atom::Kind::minimum ||
+        (atom->left != size && atom->right != size))
+      continue;
+    return {size, Requirement::Relation::at_most, atom->left == size ? atom->right : atom->left,
+            std::move(reason)};
+  }
+  return {a, Requirement::Relation::equal, b, std::move(reason)};
+}
+
+}  // namespace
 
 std::string Inference::describe(std::string_view problem) const {
   std::string text = fmt::format("{}: {}", op_, problem);
@@ -51,7 +68,7 @@ Dim Inference::unify(const Dim& a, const Dim& b, std::string_view problem, std::
   if (a == b) return a;
   if (provably_at_most(a + 1, b) || provably_at_most(b + 1, a))
     fail(ErrorCode::shape_mismatch, problem, hint);
-  requirements_.push_back({a, Requirement::Relation::equal, b, describe(problem)});
+  requirements_.push_back(equality(a, b, describe(problem)));
   const auto complexity = [](const Dim& dim) { return dim.is_static() ? 0 : (dim.symbol_name() ? 1 : 2); };
   return complexity(b) < complexity(a) ? b : a;
 }

@@ -3,16 +3,7 @@
 
 #include "sinter/codegen/kernel/site.hpp"
 
-namespace sinter::cpu {
-
-using kernel::Buffer;
-using kernel::Builder;
-using kernel::Frame;
-using kernel::Index;
-using kernel::Lanes;
-using kernel::Site;
-using kernel::Value;
-using kernel::Variable;
+namespace sinter::kernel {
 
 // Receives each lane's position, counted from the start of the loop.
 using VectorBody = std::function<void(const Dim& position, const Lanes& lanes)>;
@@ -30,7 +21,12 @@ void for_vectors(Builder& k, const Dim& length, int lanes, const VectorBody& bod
 // The same with one copy of the body, masked throughout if `ragged`: for short loops and large bodies.
 void for_masked_vectors(Builder& k, const Dim& length, int lanes, bool ragged, const VectorBody& body);
 
-inline bool may_leave_remainder(const Dim& length, int lanes) { return length % lanes != 0; }
+inline bool may_leave_remainder(const Dim& length, std::int64_t size) { return length % size != 0; }
+
+// The length of the part that begins at `start`, when `whole` is cut into parts of `size`.
+inline Dim part_length(const Dim& whole, const Dim& start, std::int64_t size) {
+  return may_leave_remainder(whole, size) ? min(whole - start, size) : size;
+}
 
 // Some of a space's axes, counted through as if they were one.
 class AxisSet {
@@ -54,4 +50,14 @@ AxisSet vector_axes(const Frame& frame);
 // Of the axes outside `inner`, the reduced or the kept ones.
 AxisSet outer_axes(const fusion::Group& group, const AxisSet& inner, bool reduced);
 
-}  // namespace sinter::cpu
+// A row kernel's axes, sorted three ways.
+struct RowAxes {
+  explicit RowAxes(const Frame& frame);
+
+  AxisSet inner;    // the vector axes
+  AxisSet kept;     // the others that tell rows apart
+  AxisSet reduced;  // the others that a row runs along
+  bool along_rows;  // whether `inner` is reduced
+};
+
+}  // namespace sinter::kernel

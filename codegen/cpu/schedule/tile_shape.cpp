@@ -1,9 +1,11 @@
-#include "sinter/codegen/cpu/schedule/tile.hpp"
+#include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 
-#include "sinter/codegen/kernel/arithmetic.hpp"
+#include <algorithm>
 
 namespace sinter::cpu {
 namespace {
+
+using kernel::TileShape;
 
 // Each height below a tile's is a variant to compile, and more rows than this compete for a set of the L1
 // cache.
@@ -44,43 +46,6 @@ TileShape best_tile(const Machine& machine, DType dtype, const Dim& columns) {
     if (cycles_per_row(tile) < cycles_per_row(best)) best = tile;
   }
   return best;
-}
-
-Tile::Tile(Builder& k, TileShape shape, DType dtype) : k_(k), shape_(shape) {
-  const Value zero = k.splat(k.constant(dtype, 0), shape.lanes);
-  for (int i = 0; i < shape.rows * shape.vectors; ++i) sums_.push_back(k.variable(zero));
-}
-
-void Tile::assign(const Source& source) const {
-  for (int i = 0; i < std::ssize(sums_); ++i)
-    sums_[i].set(source(i / shape_.vectors, columns_of(i % shape_.vectors)));
-}
-
-void Tile::for_each(const Sink& sink) const {
-  for (int i = 0; i < std::ssize(sums_); ++i)
-    sink(i / shape_.vectors, columns_of(i % shape_.vectors), sums_[i].get());
-}
-
-void Tile::add_outer_product(const std::function<Value(int)>& left,
-                             const std::function<Value(const Dim&)>& right) const {
-  std::vector<Value> vectors;
-  vectors.reserve(shape_.vectors);
-  for (int vector = 0; vector < shape_.vectors; ++vector) vectors.push_back(right(columns_of(vector)));
-  for (int row = 0; row < shape_.rows; ++row) {
-    const Value factor = left(row);
-    for (int vector = 0; vector < shape_.vectors; ++vector) {
-      const Variable& sum = sums_[row * shape_.vectors + vector];
-      sum.set(fma(factor, vectors[vector], sum.get()));
-    }
-  }
-}
-
-void for_unrolled(Builder& k, const Dim& count, int factor, const Builder::LoopBody& body) {
-  const Dim whole = count / factor;
-  k.for_each(whole, [&](const Dim& group) {
-    for (int i = 0; i < factor; ++i) body(group * factor + i);
-  });
-  k.for_each(count % factor, [&](const Dim& i) { body(whole * factor + i); });
 }
 
 }  // namespace sinter::cpu

@@ -1,10 +1,9 @@
 // The register tile at the heart of every matrix product: rows of vectors that accumulate outer products.
 #pragma once
 
-#include "sinter/codegen/cpu/machine.hpp"
-#include "sinter/codegen/cpu/schedule/vector_loops.hpp"
+#include "sinter/codegen/kernel/builder.hpp"
 
-namespace sinter::cpu {
+namespace sinter::kernel {
 
 struct TileShape {
   int rows = 1;
@@ -13,11 +12,6 @@ struct TileShape {
 
   int columns() const { return vectors * lanes; }
 };
-
-// The tallest tile of `vectors` vectors whose operands still find registers.
-TileShape tile_of_width(const Machine& machine, DType dtype, int vectors);
-// The tile that is fastest on a product with this many columns, counting those that pad the last panel.
-TileShape best_tile(const Machine& machine, DType dtype, const Dim& columns);
 
 class Tile {
  public:
@@ -46,4 +40,4 @@ class Tile {
 // Runs `body(i)` for each `i` below `count`, `factor` to an iteration.
 void for_unrolled(Builder& k, const Dim& count, int factor, const Builder::LoopBody& body);
 
-}  // namespace sinter::cpu
+}  // namespace sinter::kernel

@@ -1,9 +1,11 @@
-#include "sinter/codegen/cpu/schedule/matrix.hpp"
+#include "sinter/codegen/cpu/schedule/scratch_matrix.hpp"
 
 #include "sinter/codegen/kernel/arithmetic.hpp"
-#include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/codegen/kernel/vector_loops.hpp"
 
 namespace sinter::cpu {
+
+using namespace kernel;
 
 ScratchMatrix::ScratchMatrix(Builder& k, DType dtype, const Dim& rows, const Dim& columns, int lanes)
     : k_(k),
@@ -44,29 +46,6 @@ void ScratchMatrix::fill_transposing(const Block& block) const {
                            store(rows - k_.lane(lanes_) + i, first_column + k_.lane(lanes_), vectors[i]);
                        });
   });
-}
-
-bool MatrixOperand::is_direct() const {
-  return !is_half(frame_.graph().type(value_).dtype) && stride_along(-1);
-}
-
-bool MatrixOperand::is_contiguous_along(int axis) const { return stride_along(axis) == Dim(1); }
-
-std::optional<Dim> MatrixOperand::stride_along(int axis) const {
-  const Index counters = fusion::counters_over(shape());
-  if (std::ssize(counters) < -axis || counters.end()[axis].is_static()) return 0;
-  const auto [base, index] = resolve_views(frame_.plan(), value_, counters);
-  return stride_of(fusion::linearize(index, frame_.graph().type(base).shape),
-                   *counters.end()[axis].symbol_name());
-}
-
-Value MatrixOperand::element(const Index& index, const Lanes& lanes) const {
-  return Site(frame_, lanes).element(value_, fusion::broadcast_index(index, shape()));
-}
-
-Index matrix_index(Index batch, const Dim& row, const Dim& column) {
-  batch.insert(batch.end(), {row, column});
-  return batch;
 }
 
 BroadcastBlock::BroadcastBlock(Builder& k, const MatrixOperand& operand, DType dtype, const Dim& rows,

@@ -1,11 +1,11 @@
-#include "sinter/codegen/cpu/schedule/vector_loops.hpp"
+#include "sinter/codegen/kernel/vector_loops.hpp"
 
 #include <bit>
 
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
 
-namespace sinter::cpu {
+namespace sinter::kernel {
 namespace {
 
 bool is_reduced(const fusion::Group& group, int axis) { return std::ranges::count(group.reduced, axis) > 0; }
@@ -96,4 +96,11 @@ AxisSet outer_axes(const fusion::Group& group, const AxisSet& inner, bool reduce
   return {group.space, std::move(axes)};
 }
 
-}  // namespace sinter::cpu
+RowAxes::RowAxes(const Frame& frame)
+    : inner(vector_axes(frame)),
+      kept(outer_axes(frame.group(), inner, false)),
+      reduced(outer_axes(frame.group(), inner, true)),
+      along_rows(std::ranges::any_of(frame.group().reduced, [&](int axis) { return inner.contains(axis); })) {
+}
+
+}  // namespace sinter::kernel

@@ -1,11 +1,20 @@
-#include "sinter/codegen/kernel/accumulator.hpp"
+#include "sinter/codegen/kernel/reductions.hpp"
 
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/elements.hpp"
 
 namespace sinter::kernel {
+namespace {
 
 using ir::Reduction;
+
+constexpr std::int64_t steps_per_block = 1024;
+
+bool reduces(const Frame& frame, const fusion::Member& member) {
+  return frame.graph()[member.value].is<ir::Reduce>();
+}
+
+}  // namespace
 
 Accumulator::Accumulator(Frame& frame, const ir::Node& node, int lanes)
     : reduction_(node.as<ir::Reduce>()->reduction), operand_(node.input(0)) {
@@ -81,6 +90,66 @@ void Accumulator::absorb(const Accumulator& other) const {
 Value Accumulator::result(int lanes) const {
   const Partial partial = fold(lanes);
   return position_ ? partial.position : partial.value;
+}
+
+std::vector<Value> Accumulator::parts() const {
+  const Partial partial = get();
+  return position_ ? std::vector{partial.value, partial.position} : std::vector{partial.value};
+}
+
+void Accumulator::absorb(std::span<const Value> parts) const {
+  set(combine(get(), {parts.front(), parts.back()}));
+}
+
+Reductions::Reductions(Frame& frame, int stage, int lanes) : frame_(frame), stage_(stage) {
+  for (const fusion::Member& member : frame.group().members) {
+    if (member.stage != stage || !reduces(frame, member)) continue;
+    members_.push_back(&member);
+    accumulators_.emplace_back(frame, frame.graph()[member.value], lanes);
+  }
+}
+
+void Reductions::add(Site& site, const Index& point, const Dim& position) const {
+  for (const Accumulator& accumulator : accumulators_) accumulator.add(site, point, position);
+}
+
+void Reductions::provide(Site& site) const {
+  for (std::size_t i = 0; i < members_.size(); ++i)
+    site.provide(*members_[i], accumulators_[i].result(site.lanes().count));
+}
+
+void Reductions::in_blocks(const Dim& count, int lanes,
+                           const std::function<void(const Dim&, const Reductions&)>& body) const {
+  Builder& k = frame_.builder();
+  k.for_each(ceil_div(count, steps_per_block), [&](const Dim& block) {
+    const Reductions partials(frame_, stage_, lanes);
+    const Dim first = block * steps_per_block;
+    k.for_each(min(count - first, steps_per_block), [&](const Dim& step) { body(first + step, partials); });
+    for (std::size_t i = 0; i < accumulators_.size(); ++i) accumulators_[i].absorb(partials.accumulators_[i]);
+  });
+}
+
+void for_each_stage(Frame& frame, Site& site, const Index& row, const std::function<Reductions(int)>& pass) {
+  const std::vector<fusion::Member>& members = frame.group().members;
+  const int last = std::ranges::max(members, {}, &fusion::Member::stage).stage;
+  for (int stage = 0; stage <= last; ++stage) {
+    bool visits_points = false;
+    for (const fusion::Member& member : members) {
+      if (member.stage != stage) continue;
+      if (member.per_row && !reduces(frame, member)) {
+        site.compute(member, row);
+      } else {
+        visits_points = true;
+      }
+    }
+    if (visits_points) pass(stage).provide(site);
+  }
+}
+
+void store_row_members(Frame& frame, Site& site, const Index& row) {
+  for (const fusion::Member& member : frame.group().members) {
+    if (member.per_row) site.store(member, row);
+  }
 }
 
 }  // namespace sinter::kernel

@@ -1,0 +1,62 @@
+#include "sinter/codegen/kernel/contraction.hpp"
+
+#include "sinter/graph/types/dim_terms.hpp"
+
+namespace sinter::kernel {
+
+bool MatrixOperand::is_direct() const {
+  return !is_half(frame_.graph().type(value_).dtype) && stride_along(-1);
+}
+
+bool MatrixOperand::is_contiguous_along(int axis) const { return stride_along(axis) == Dim(1); }
+
+std::optional<Dim> MatrixOperand::stride_along(int axis) const {
+  const Index counters = fusion::counters_over(shape());
+  if (std::ssize(counters) < -axis || counters.end()[axis].is_static()) return 0;
+  const auto [base, index] = resolve_views(frame_.plan(), value_, counters);
+  return stride_of(fusion::linearize(index, frame_.graph().type(base).shape),
+                   *counters.end()[axis].symbol_name());
+}
+
+Value MatrixOperand::element(const Index& index, const Lanes& lanes) const {
+  return Site(frame_, lanes).element(value_, fusion::broadcast_index(index, shape()));
+}
+
+Index matrix_index(Index batch, const Dim& row, const Dim& column) {
+  batch.insert(batch.end(), {row, column});
+  return batch;
+}
+
+Product::Product(Frame& frame)
+    : k_(frame.builder()),
+      node_(frame.graph()[frame.group().members.front().value]),
+      left_(frame, node_.input(0)),
+      right_(frame, node_.input(1)) {
+  const Shape& result = node_.type.shape;
+  const std::span<const Dim> batch = ir::batch_of(right_.shape());
+  const auto varies = std::find_if(batch.rbegin(), batch.rend(), [](const Dim& dim) { return dim != 1; });
+  const auto split = varies == batch.rend() ? result.begin() : result.end() - 2 - (varies - batch.rbegin());
+  batch_shape_.assign(result.begin(), split);
+  row_shape_.assign(split, result.end() - 1);
+}
+
+Index Product::index(const Dim& batch, const Dim& row, const Dim& last, const Dim& last_extent) const {
+  Index index = fusion::delinearize(k_.bounded(batch, batches()), batch_shape_);
+  for (const Dim& part : fusion::delinearize(k_.bounded(row, rows()), row_shape_)) index.push_back(part);
+  index.push_back(k_.bounded(last, last_extent));
+  return index;
+}
+
+Index Product::right_index(const Dim& batch, const Dim& step, const Dim& column) const {
+  Index index = result_index(batch, 0, column);
+  index.end()[-2] = k_.bounded(step, depth());
+  return index;
+}
+
+void emit_epilogue(Frame& frame, const Index& point, Value result, const Lanes& lanes) {
+  Site site(frame, lanes);
+  site.provide(frame.group().members.front(), result);
+  site.finish_members(point);
+}
+
+}  // namespace sinter::kernel
