@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURE = ROOT / "tests/models/minilm_expected.txt"
 TOLERANCE = 1e-4
-SAMPLES = 240
+RANDOM_SAMPLES = 200
+SENSITIVE_SAMPLES = 60
 CLS, SEP = 101, 102
 
 SENTENCES = [
@@ -75,8 +76,11 @@ def fetch(name: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
-def expected_output(model: str, batch: Batch) -> NDArray[np.float32]:
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+def expected_output(model: str, batch: Batch, optimise: bool = True) -> NDArray[np.float32]:
+    options = onnxruntime.SessionOptions()
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return np.asarray(session.run(None, batch.inputs())[0], np.float32)
 
 
@@ -97,6 +101,16 @@ def make_row(sentences: list[list[int]], position: int, count: int, length: int)
     return Row(len(first) + 2 if pair else len(ids), ids)
 
 
+def choose_samples(output: NDArray[np.float32], unoptimised: NDArray[np.float32]) -> list[int]:
+    """Random elements, padded positions included, and the last. A few positions magnify rounding a
+    hundredfold, so also the worst element of those where ONNX Runtime most disagrees with itself."""
+    chosen = np.random.default_rng(output.size).choice(output.size, RANDOM_SAMPLES, replace=False)
+    disagreement = np.abs(output - unoptimised).reshape(-1, output.shape[-1])
+    positions = np.argsort(disagreement.max(axis=1), kind="stable")[-SENSITIVE_SAMPLES:]
+    sensitive = positions * output.shape[-1] + disagreement[positions].argmax(axis=1)
+    return sorted({*chosen.tolist(), *sensitive.tolist(), output.size - 1})
+
+
 def write() -> int:
     model, sentences = fetch("minilm"), tokenise()
     lines = [
@@ -110,9 +124,7 @@ def write() -> int:
         output = expected_output(model, batch)
         lines.append(f"batch {len(counts)} {length}")
         lines += [f"row {row.first_segment} {' '.join(map(str, row.ids))}" for row in batch.rows]
-        # Drawn from the whole output, padded positions included, and always the last element.
-        spread = np.random.default_rng(length).choice(output.size - 1, SAMPLES - 1, replace=False)
-        for flat in [*sorted(spread), output.size - 1]:
+        for flat in choose_samples(output, expected_output(model, batch, optimise=False)):
             index = np.unravel_index(flat, output.shape)
             lines.append(f"value {' '.join(map(str, index))} {output[index]:.7f}")
     FIXTURE.write_text("\n".join(lines) + "\n", encoding="utf-8")
