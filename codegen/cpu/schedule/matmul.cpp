@@ -4,6 +4,7 @@
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
 #include "sinter/codegen/cpu/schedule/scratch_matrix.hpp"
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
+#include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 #include "sinter/graph/types/memory.hpp"
 
@@ -14,6 +15,10 @@ using namespace kernel;
 
 // FMAs in the inner loop's body, enough to make its counter, branch and prefetches negligible.
 constexpr int fmas_per_iteration = 48;
+// Products are summed in runs of this many, each from zero, and the runs are then added up. One chain over
+// the whole depth would round several times as badly. It is the same for every tile, so no sum depends on the
+// tiling.
+constexpr std::int64_t run_length = 128;
 // More tiles to a block would save next to nothing on the right matrix, and leave fewer tasks to share out.
 constexpr std::int64_t most_tiles_per_block = 64;
 
@@ -22,11 +27,11 @@ constexpr std::int64_t most_tiles_per_block = 64;
 struct Blocking {
   Blocking(const Product& product, const TileShape& tile, const Machine& machine) {
     const std::int64_t bytes = size_of(product.dtype());
-    depth = round_up(machine.l2_bytes / 8 / (tile.columns() * bytes), tile.lanes);
+    depth = round_up(machine.l2_bytes / 8 / (tile.columns() * bytes), run_length);
     if (product.depth().is_static()) {  // then the blocks can be even
       const std::int64_t whole = std::max<std::int64_t>(product.depth().value(), 1);
       const std::int64_t blocks = ceil_div(whole, depth).value();
-      depth = blocks == 1 ? whole : round_up(ceil_div(whole, blocks).value(), tile.lanes);
+      depth = blocks == 1 ? whole : round_up(ceil_div(whole, blocks).value(), run_length);
     }
     depth_blocks = max(ceil_div(product.depth(), depth), 1);
     rows = std::clamp<std::int64_t>(machine.l2_bytes / 2 / (depth * bytes * tile.rows), 1,
@@ -146,23 +151,38 @@ class MatMulSchedule {
 
   void multiply_tile(const Place& place, const Dim& number, int height,
                      const BroadcastBlock::Reader& left) const {
-    const Tile tile(k_, {height, tile_.vectors, tile_.lanes}, product_.dtype());
-    k_.if_less(0, place.number, [&] {
-      tile.assign([&](int row, const Dim& columns) { return sums_.load(first_sum(number) + row, columns); });
-    });
     const int unroll = height == tile_.rows ? std::max(fmas_per_iteration / (height * tile_.vectors), 1) : 1;
-    for_unrolled(k_, place.steps, unroll, [&](const Dim& step) {
-      if (packed_) prefetch_next_block(place, number * place.steps + step);
-      tile.add_outer_product([&](int row) { return left(row, step); },
-                             [&](const Dim& columns) {
-                               return packed_ ? k_.load(*packed_, packed_offset(place, step) + columns,
-                                                        {tile_.lanes})
-                                              : right_copy_->load(step, columns);
-                             });
+    // An empty product still takes one run, which writes its zeros.
+    k_.for_each(max(ceil_div(place.steps, run_length), 1), [&](const Dim& run) {
+      const Dim first = run * run_length;
+      const bool whole =
+          !may_leave_remainder(product_.depth(), run_length) && product_.depth().bounds().low > 0;
+      const Dim steps = whole ? run_length : min(place.steps - first, run_length);
+      const Tile tile(k_, {height, tile_.vectors, tile_.lanes}, product_.dtype());
+      for_unrolled(k_, steps, unroll, [&](const Dim& offset) {
+        const Dim step = first + offset;
+        if (packed_) prefetch_next_block(place, number * place.steps + step);
+        tile.add_outer_product([&](int row) { return left(row, step); },
+                               [&](const Dim& columns) { return right_vector(place, step, columns); });
+      });
+      const Dim top = first_sum(number);
+      k_.if_less(
+          0, place.number + run,
+          [&] {
+            tile.for_each([&](int row, const Dim& columns, Value sums) {
+              sums_.store(top + row, columns, sums_.load(top + row, columns) + sums);
+            });
+          },
+          [&] {
+            tile.for_each(
+                [&](int row, const Dim& columns, Value sums) { sums_.store(top + row, columns, sums); });
+          });
     });
-    tile.for_each([&](int row, const Dim& columns, Value sums) {
-      sums_.store(first_sum(number) + row, columns, sums);
-    });
+  }
+
+  Value right_vector(const Place& place, const Dim& step, const Dim& columns) const {
+    return packed_ ? k_.load(*packed_, packed_offset(place, step) + columns, {tile_.lanes})
+                   : right_copy_->load(step, columns);
   }
 
   Dim packed_offset(const Place& place, const Dim& step) const {
