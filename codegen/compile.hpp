@@ -29,4 +29,12 @@ struct CpuCompiler {
   void apply(Compilation& compilation) const;
 };
 
+// The same for an NVIDIA GPU.
+struct CudaCompiler {
+  CudaOptions cuda;
+  PassOptions passes;
+
+  void apply(Compilation& compilation) const;
+};
+
 }  // namespace sinter

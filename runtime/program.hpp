@@ -35,11 +35,26 @@ struct Step {
   Dim flops;
 };
 
+// A program's kernels on a GPU. A step's tasks are its blocks. Its scratch is one region that all its threads
+// share, and that keeps its contents for the next step. runtime/cuda/kernel_abi.hpp gives the parameters.
+struct CudaModule {
+  struct Entry {
+    std::string name;
+    int threads = 0;  // in a block
+  };
+
+  int device = 0;
+  int architecture = 0;  // that `image` was compiled for: 90 for sm_90
+  std::string image;     // a cubin, or PTX where NVRTC does not know the device
+  std::vector<Entry> entries;
+};
+
 struct Program {
   Signature signature;
   std::vector<Step> steps;
   std::vector<KernelFunction> kernels;  // they receive the values of `signature.symbols()`
   std::shared_ptr<const void> code;     // keeps the kernels in memory
+  std::optional<CudaModule> cuda;       // instead of those two
   std::vector<Tensor> constants;
   // The arena is a row of slots. Tensors take turns in each, and it is as large as the largest of these
   // sizes.

@@ -10,6 +10,8 @@ enum class Listing {
   kernels,  // kernel IR
   llvm,     // LLVM IR, after its passes
   assembly,
+  cuda,  // CUDA source; this and PTX need no GPU, and are for sm_80 unless the target says otherwise
+  ptx,
 };
 
 // Compiles as `compile` does, as far as the listing needs.

@@ -10,11 +10,15 @@
 
 namespace sinter {
 
+// Where a buffer lies. Only a CUDA executable takes device memory, which must be its own device's.
+enum class Memory { host, device };
+
 // A buffer that a run reads. The view owns neither the data nor the extents.
 struct TensorView {
   DType dtype = DType::f32;
   std::span<const std::int64_t> extents;
   const void* data = nullptr;
+  Memory memory = Memory::host;
 };
 
 // A buffer that a run writes.
@@ -22,6 +26,7 @@ struct MutableTensorView {
   DType dtype = DType::f32;
   std::span<const std::int64_t> extents;
   void* data = nullptr;
+  Memory memory = Memory::host;
 };
 
 // A value: copies share their memory until one of them asks to write.
@@ -76,6 +81,12 @@ class Tensor {
   Tensor cast(DType dtype) const;
   // The same memory under other extents.
   Tensor reshape(Extents extents) const;
+
+  // A copy on a device, such as the CudaDevice of runtime/cuda/device.hpp.
+  template <typename Device>
+  auto to(const Device& device) const {
+    return device.upload(view());
+  }
 
   // The same dtype, extents and bits.
   friend bool operator==(const Tensor& a, const Tensor& b);

@@ -1,0 +1,18 @@
+// NVRTC, loaded when it is first needed.
+#pragma once
+
+#include <string>
+
+namespace sinter::cuda {
+
+struct CompiledSource {
+  std::string image;  // what the driver loads: a cubin, or PTX for an architecture newer than NVRTC knows
+  std::string ptx;
+  std::string log;  // with each kernel's registers and spills
+};
+
+// Compiles for `architecture`, such as 80, with IEEE arithmetic and no contraction. A failure carries the log
+// and the source.
+CompiledSource compile_source(const std::string& source, int architecture);
+
+}  // namespace sinter::cuda

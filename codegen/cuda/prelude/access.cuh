@@ -1,0 +1,45 @@
+
+// A vector is an array in registers, with one entry for each lane `l`.
+#define LANES(count) UNROLL for (int l = 0; l < count; ++l)
+
+struct Fault {
+  u64 step_plus_one, check, index;
+};
+
+DEVICE_FUNCTION void report(Fault* fault, u64 step, u64 check, u64 index) {
+  if (compare_and_swap(&fault->step_plus_one, 0, step + 1) != 0) return;
+  fault->check = check;
+  fault->index = index;
+}
+
+template <typename T>
+DEVICE_FUNCTION T exchange(T value, int mask) {
+  return (T)exchange((u32)value, mask);
+}
+DEVICE_FUNCTION u64 exchange(u64 value, int mask) {
+  const u64 low = exchange((u32)value, mask);
+  return (u64)exchange((u32)(value >> 32), mask) << 32 | low;
+}
+DEVICE_FUNCTION float exchange(float value, int mask) { return bit_cast<float>(exchange(bit_cast<u32>(value), mask)); }
+DEVICE_FUNCTION double exchange(double value, int mask) { return bit_cast<double>(exchange(bit_cast<u64>(value), mask)); }
+
+// Consecutive elements of a tensor, whose address and sizes are not known until the run: one wide access where
+// they allow it, and one for each wanted lane elsewhere.
+template <int N, typename T>
+DEVICE_FUNCTION bool is_whole(const T* address, const bool* wanted) {
+  bool whole = (u64)address % (sizeof(T) * N < 16 ? sizeof(T) * N : 16) == 0;
+  LANES(N) whole = whole && (wanted == nullptr || wanted[l]);
+  return whole;
+}
+
+template <typename T, int N>
+DEVICE_FUNCTION void load(T (&lanes)[N], const T* address, const bool* wanted = nullptr) {
+  if (is_whole<N>(address, wanted)) return load_aligned(lanes, address);
+  LANES(N) lanes[l] = wanted == nullptr || wanted[l] ? address[l] : T();
+}
+
+template <typename T, int N>
+DEVICE_FUNCTION void store(T* address, const T (&lanes)[N], const bool* wanted = nullptr) {
+  if (is_whole<N>(address, wanted)) return store_aligned(address, lanes);
+  LANES(N) if (wanted == nullptr || wanted[l]) address[l] = lanes[l];
+}

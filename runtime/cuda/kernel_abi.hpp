@@ -1,0 +1,22 @@
+// The contract between generated CUDA kernels and the runtime. A kernel is `extern "C"`, runs on a grid and
+// blocks of one dimension, uses only static shared memory, and takes these parameters, each of 8 bytes:
+//   a pointer for each of the step's buffers, aligned at least to its element
+//   the value of each of the signature's symbols
+//   a pointer to the scratch, aligned to 16 bytes
+//   a pointer to the run's DeviceFault
+//   the step's number
+#pragma once
+
+#include <cstdint>
+
+namespace sinter::cuda {
+
+// Zeroed before a run. The first thread to meet an index out of range fills it in, and all go on with element 0,
+// so a bad index never becomes a bad access.
+struct DeviceFault {
+  std::uint64_t step_plus_one = 0;
+  std::uint64_t check = 0;
+  std::int64_t index = 0;
+};
+
+}  // namespace sinter::cuda
