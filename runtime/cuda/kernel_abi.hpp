@@ -11,8 +11,8 @@
 
 namespace sinter::cuda {
 
-// Zeroed before a run. The first thread to meet an index out of range fills it in, and all go on with element 0,
-// so a bad index never becomes a bad access.
+// Zeroed before a run. The first thread to meet an index out of range fills it in, and all go on with element
+// 0, so a bad index never becomes a bad access.
 struct DeviceFault {
   std::uint64_t step_plus_one = 0;
   std::uint64_t check = 0;
