@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(sinter VERSION 0.1.0 DESCRIPTION "A lazy tensor graph compiler" LANGUAGES C CXX)
 
 option(SINTER_WITH_LLVM "Build the CPU back end" ON)
+option(SINTER_WITH_CUDA "Build the CUDA back end, which needs no toolkit" ON)
 option(SINTER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SINTER_WERROR "Treat warnings as errors" OFF)
 set(SINTER_SANITIZE "" CACHE STRING "Sanitizers to build with, as given to -fsanitize=")

@@ -20,7 +20,7 @@ Executable generate(ir::Graph graph, Isa isa, const PassOptions& options) {
   lowered.program.kernels = std::move(loaded.functions);
   lowered.program.code = std::move(loaded.code);
   lowered.program.constants = std::move(lowered.constants).pack();
-  return Executable(std::make_shared<const Program>(std::move(lowered.program)));
+  return Executable(std::move(lowered.program));
 }
 
 Executable optimize_and_generate(ir::Graph graph, const CompileOptions& options) {

@@ -1,3 +1,19 @@
 sinter_library(runtime
-  SOURCES executable.cpp kernel_abi.cpp launcher.cpp runner.cpp thread_pool.cpp
+  SOURCES cpu_runner.cpp executable.cpp kernel_abi.cpp launcher.cpp runner.cpp thread_pool.cpp
   LINK sinter::types Threads::Threads)
+
+if(NOT SINTER_WITH_CUDA)
+  target_sources(sinter_runtime PRIVATE cuda/absent.cpp)
+  return()
+endif()
+
+target_sources(sinter_runtime PRIVATE
+  cuda/device.cpp
+  cuda/driver.cpp
+  cuda/fault_log.cpp
+  cuda/gpu.cpp
+  cuda/launches.cpp
+  cuda/loaded_program.cpp
+  cuda/runner.cpp
+  cuda/shared_library.cpp)
+target_link_libraries(sinter_runtime PRIVATE ${CMAKE_DL_LIBS})

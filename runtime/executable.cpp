@@ -1,19 +1,13 @@
 #include "sinter/runtime/executable.hpp"
 
-#include "sinter/runtime/runner.hpp"
+#include "sinter/runtime/cpu_runner.hpp"
+#include "sinter/runtime/cuda/runner.hpp"
 
 namespace sinter {
-namespace {
 
-std::shared_ptr<ThreadPool> pool_for(const ContextOptions& options) {
-  if (options.pool) return options.pool;
-  return make_thread_pool(options.threads == 0 ? available_threads() : options.threads);
-}
-
-}  // namespace
-
-Executable::Executable(std::shared_ptr<const Program> program) : program_(std::move(program)) {
-  if (!program_) throw Error(ErrorCode::invalid_argument, "an Executable needs a program");
+Executable::Executable(Program program) {
+  if (program.cuda) on_device_ = cuda::load_program(program);
+  program_ = std::make_shared<const Program>(std::move(program));
 }
 
 const Signature& Executable::signature() const { return program_->signature; }
@@ -28,7 +22,8 @@ std::vector<Extents> Executable::output_shapes(std::span<const Extents> input_sh
 int Executable::kernel_count() const { return static_cast<int>(program_->steps.size()); }
 
 Context Executable::make_context(const ContextOptions& options) const {
-  return Context(std::make_unique<Context::Runner>(program_, pool_for(options)));
+  return Context(on_device_ ? cuda::make_runner(program_, on_device_, options)
+                            : make_cpu_runner(program_, options));
 }
 
 Context::Context(std::unique_ptr<Runner> runner) : runner_(std::move(runner)) {}
@@ -36,7 +31,7 @@ Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
 
-Context::Runner& Context::runner() const {
+Runner& Context::runner() const {
   if (!runner_) throw Error(ErrorCode::invalid_argument, "this Context has been moved from");
   return *runner_;
 }
@@ -69,8 +64,10 @@ std::vector<Tensor> Context::run(const NamedTensors& inputs) {
   return run(runner().signature().in_order(inputs));
 }
 
+void Context::synchronize() { runner().synchronize(); }
+
 void Context::reserve(std::span<const Extents> input_shapes) {
-  runner().prepare(runner().signature().bind(input_shapes));
+  runner().reserve(runner().signature().bind(input_shapes));
 }
 
 std::int64_t Context::arena_bytes() const { return runner().arena_bytes(); }

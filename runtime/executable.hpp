@@ -6,18 +6,29 @@
 
 namespace sinter {
 
+namespace cuda {
+class LoadedProgram;
+}
+
 struct Program;
 class Context;
+class Runner;
 
 struct ContextOptions {
+  // On the CPU.
   int threads = 0;                   // 0 for all available processors
   std::shared_ptr<ThreadPool> pool;  // used instead of threads of the context's own
+
+  // On a GPU.
+  void* stream = nullptr;  // a cudaStream_t that outlives the context, used instead of a stream of its own
+  int max_graphs = 16;     // how many sets of shapes and buffer addresses are kept for replay as CUDA Graphs
 };
 
 // Immutable: a cheap handle that any number of threads may share.
 class Executable {
  public:
-  explicit Executable(std::shared_ptr<const Program> program);
+  // Loads a CUDA program's kernels and constants onto its device, once for all contexts.
+  explicit Executable(Program program);
 
   const Signature& signature() const;
   // The outputs' shapes for inputs of these shapes. Throws as a run with them would.
@@ -29,6 +40,7 @@ class Executable {
 
  private:
   std::shared_ptr<const Program> program_;
+  std::shared_ptr<const cuda::LoadedProgram> on_device_;  // null for the CPU
 };
 
 // One kernel's share of the runs since profiling began.
@@ -39,8 +51,8 @@ struct KernelTime {
   double seconds = 0;
 };
 
-// The memory and threads for one run at a time. It keeps its executable alive, and still works after a run
-// has failed.
+// The memory, and the threads or the stream, for one run at a time. It keeps its executable alive, and still
+// works after a run has failed.
 class Context {
  public:
   Context(Context&&) noexcept;
@@ -48,15 +60,20 @@ class Context {
   ~Context();
 
   // Reads and writes the caller's buffers, given in the signature's order. An output must overlap no other
-  // buffer; after a failed run its contents are unspecified. Allocates nothing unless the arena must grow.
+  // buffer; after a failed run its contents are unspecified. On the CPU it allocates nothing unless the
+  // arena must grow. On a GPU, a run whose buffers are all in device memory may return before it is complete.
   void run(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs);
   // The same, into new tensors.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
   std::vector<Tensor> run(const NamedTensors& inputs);
 
+  // Waits for runs that have returned early, and throws the first error that they met. A run with a host
+  // buffer does this before it starts.
+  void synchronize();
+
   // Grows the arena now to what inputs of these shapes need.
   void reserve(std::span<const Extents> input_shapes);
-  // The arena's size: intermediate tensors and each thread's scratch.
+  // The arena's size: intermediate tensors, scratch, and on a GPU the copies of host buffers.
   std::int64_t arena_bytes() const;
 
   // Starts timing each kernel afresh, or stops.
@@ -66,7 +83,6 @@ class Context {
 
  private:
   friend class Executable;
-  class Runner;
   explicit Context(std::unique_ptr<Runner> runner);
   Runner& runner() const;
 

@@ -1,83 +1,38 @@
 #include "sinter/runtime/runner.hpp"
 
-#include <chrono>
+#include <utility>
 
 #include "sinter/graph/types/dim_terms.hpp"
 #include "sinter/graph/types/format.hpp"
-#include "sinter/runtime/float_mode.hpp"
 
 namespace sinter {
 namespace {
-
-std::int64_t aligned(std::int64_t bytes) {
-  return checked_add(bytes, memory_alignment - 1) / memory_alignment * memory_alignment;
-}
-
-template <typename View>
-std::int64_t bytes_of(const View& view) {
-  return checked_multiply(element_count(view.extents), size_of(view.dtype));
-}
 
 template <typename View>
 bool overlap(const MutableTensorView& a, const View& b) {
   const auto first = reinterpret_cast<std::uintptr_t>(a.data);
   const auto second = reinterpret_cast<std::uintptr_t>(b.data);
-  return std::max(first, second) < std::min(first + bytes_of(a), second + bytes_of(b));
+  return std::max(first, second) <
+         std::min(first + byte_count(a.dtype, a.extents), second + byte_count(b.dtype, b.extents));
 }
 
 }  // namespace
 
-Context::Runner::Runner(std::shared_ptr<const Program> program, std::shared_ptr<ThreadPool> pool)
+Runner::Runner(std::shared_ptr<const Program> program)
     : program_(std::move(program)),
-      launcher_(std::move(pool)),
       symbols_(signature().symbols()),
       symbol_values_(symbols_.size()),
-      slot_offsets_(program_->slot_bytes.size()),
-      launches_(program_->steps.size()) {
+      slot_offsets_(program_->slot_bytes.size()) {
   for (const Dim& symbol : symbols_) bindings_.set(*symbol.symbol_name(), 0);
-  for (const Step& step : program_->steps) buffers_.resize(std::max(buffers_.size(), step.buffers.size()));
 }
 
-void Context::Runner::prepare(const Bindings& bindings) {
-  for (std::size_t i = 0; i < symbols_.size(); ++i) {
-    const std::int64_t value = symbols_[i].evaluate(bindings);
-    if (std::exchange(symbol_values_[i], value) != value) prepared_ = false;
-  }
-  if (prepared_) return;
-
-  std::int64_t tensor_bytes = 0;
-  for (std::size_t slot = 0; slot < slot_offsets_.size(); ++slot) {
-    std::int64_t largest = 0;
-    for (const Dim& bytes : program_->slot_bytes[slot]) largest = std::max(largest, bytes.evaluate(bindings));
-    slot_offsets_[slot] = tensor_bytes;
-    tensor_bytes = checked_add(tensor_bytes, aligned(largest));
-  }
-  std::int64_t scratch_bytes = 0;
-  for (std::size_t i = 0; i < launches_.size(); ++i) {
-    const Step& step = program_->steps[i];
-    Launch& launch = launches_[i] = {.kernel = program_->kernels[step.kernel],
-                                     .buffers = buffers_.data(),
-                                     .symbols = symbol_values_.data(),
-                                     .tasks = step.tasks.evaluate(bindings),
-                                     .work = step.work.evaluate(bindings),
-                                     .scratch_bytes = step.scratch_bytes.evaluate(bindings)};
-    if (launch.tasks > 0)
-      scratch_bytes =
-          std::max(scratch_bytes, checked_multiply(launch.scratch_bytes, launcher_.workers_for(launch)));
-  }
-  if (const std::int64_t needed = checked_add(tensor_bytes, scratch_bytes);
-      needed > arena_bytes_ || !arena_) {
-    arena_.reset();  // first, so that the old and the new are never held together
-    arena_bytes_ = 0;
-    arena_ = allocate_bytes(needed);
-    arena_bytes_ = needed;
-  }
-  for (Launch& launch : launches_) launch.scratch = arena_.get() + tensor_bytes;
-  prepared_ = true;
+void Runner::run(Inputs inputs, Outputs outputs) {
+  signature().bind(inputs, bindings_);
+  check_outputs(inputs, outputs);
+  execute(inputs, outputs, bindings_);
 }
 
-void Context::Runner::check_outputs(std::span<const TensorView> inputs,
-                                    std::span<const MutableTensorView> outputs) const {
+void Runner::check_outputs(Inputs inputs, Outputs outputs) const {
   const std::vector<Port>& ports = signature().outputs;
   if (outputs.size() != ports.size()) {
     fail(ErrorCode::invalid_argument, "the graph has {} outputs, but {} buffers were given", ports.size(),
@@ -94,7 +49,7 @@ void Context::Runner::check_outputs(std::span<const TensorView> inputs,
            TensorType{port.type.dtype, to_shape(evaluate(port.type.shape, bindings_))},
            TensorType{output.dtype, to_shape(output.extents)});
     }
-    if (output.data == nullptr && bytes_of(output) > 0)
+    if (output.data == nullptr && byte_count(output.dtype, output.extents) > 0)
       fail(ErrorCode::invalid_argument, "the buffer of output '{}' is null", port.name);
     for (std::size_t j = 0; j < inputs.size(); ++j) {
       if (!overlap(output, inputs[j])) continue;
@@ -109,51 +64,50 @@ void Context::Runner::check_outputs(std::span<const TensorView> inputs,
   }
 }
 
-// Kernels never write to inputs or constants, though they take all their buffers in one array.
-void* Context::Runner::address(const BufferRef& buffer, std::span<const TensorView> inputs,
-                               std::span<const MutableTensorView> outputs) const {
-  switch (buffer.space) {
-    case BufferRef::Space::input: return const_cast<void*>(inputs[buffer.index].data);
-    case BufferRef::Space::output: return outputs[buffer.index].data;
-    case BufferRef::Space::constant:
-      return const_cast<std::byte*>(program_->constants[buffer.index].bytes().data()) + buffer.offset;
-    case BufferRef::Space::arena: break;
+bool Runner::set_symbols(const Bindings& bindings) {
+  bool changed = false;
+  for (std::size_t i = 0; i < symbols_.size(); ++i) {
+    const std::int64_t value = symbols_[i].evaluate(bindings);
+    if (std::exchange(symbol_values_[i], value) != value) changed = true;
   }
-  return arena_.get() + slot_offsets_[buffer.index];
+  return changed;
 }
 
-void Context::Runner::launch(std::size_t step) {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = profiling_ ? Clock::now() : Clock::time_point();
-  if (const Workspace* failed = launcher_.run(launches_[step])) {
-    const IndexCheck& check = program_->steps[step].checks.at(failed->failed_check);
-    fail(ErrorCode::index_out_of_range, "{}: index {} is out of range for an axis of size {}", check.node,
-         failed->failed_index, check.extent.evaluate(bindings_));
+std::int64_t Runner::lay_out_slots(const Bindings& bindings, std::int64_t alignment) {
+  std::int64_t end = 0;
+  for (std::size_t slot = 0; slot < slot_offsets_.size(); ++slot) {
+    std::int64_t largest = 0;
+    for (const Dim& bytes : program_->slot_bytes[slot]) largest = std::max(largest, bytes.evaluate(bindings));
+    slot_offsets_[slot] = end;
+    end = checked_add(end, checked_round_up(largest, alignment));
   }
-  if (profiling_) {
-    profile_[step].seconds += std::chrono::duration<double>(Clock::now() - start).count();
-    profile_[step].flops += static_cast<double>(program_->steps[step].flops.evaluate(bindings_));
-  }
+  return end;
 }
 
-void Context::Runner::run(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs) {
-  signature().bind(inputs, bindings_);
-  check_outputs(inputs, outputs);
-  prepare(bindings_);
-  const StandardFloatMode float_mode;
-  for (std::size_t step = 0; step < launches_.size(); ++step) {
-    std::ranges::transform(program_->steps[step].buffers, buffers_.begin(),
-                           [&](const BufferRef& buffer) { return address(buffer, inputs, outputs); });
-    launch(step);
-  }
-}
-
-void Context::Runner::set_profiling(bool enabled) {
+void Runner::set_profiling(bool enabled) {
   if (enabled) {
     profile_.clear();
     for (const Step& step : program_->steps) profile_.push_back({.name = step.name, .origin = step.origin});
   }
   profiling_ = enabled;
+}
+
+void Runner::add_to_profile(std::size_t step, double seconds) {
+  profile_[step].seconds += seconds;
+  profile_[step].flops += static_cast<double>(program_->steps[step].flops.evaluate(bindings_));
+}
+
+std::int64_t byte_count(DType dtype, std::span<const std::int64_t> extents) {
+  return checked_multiply(element_count(extents), size_of(dtype));
+}
+
+std::int64_t checked_round_up(std::int64_t bytes, std::int64_t alignment) {
+  return checked_add(bytes, alignment - 1) / alignment * alignment;
+}
+
+std::string describe_failure(const IndexCheck& check, std::int64_t index, const Bindings& bindings) {
+  return fmt::format("{}: index {} is out of range for an axis of size {}", check.node, index,
+                     check.extent.evaluate(bindings));
 }
 
 }  // namespace sinter

@@ -1,48 +1,62 @@
-// What a Context does: checks a run's buffers, lays out the arena for its sizes, and launches the steps.
+// What a Context does on any back end: checks a run's buffers, and lays out the arena's slots for its sizes.
 #pragma once
 
 #include "sinter/runtime/executable.hpp"
-#include "sinter/runtime/launcher.hpp"
 #include "sinter/runtime/program.hpp"
 
 namespace sinter {
 
-class Context::Runner {
+class Runner {
  public:
-  Runner(std::shared_ptr<const Program> program, std::shared_ptr<ThreadPool> pool);
+  using Inputs = std::span<const TensorView>;
+  using Outputs = std::span<const MutableTensorView>;
+
+  virtual ~Runner() = default;
 
   const Signature& signature() const { return program_->signature; }
-  void run(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs);
-  // Works out every size for these symbols, unless they are the last run's, and grows the arena to fit.
-  void prepare(const Bindings& bindings);
-  std::int64_t arena_bytes() const { return arena_bytes_; }
+  void run(Inputs inputs, Outputs outputs);
+  virtual void reserve(const Bindings& bindings) = 0;
+  virtual void synchronize() {}
+  virtual std::int64_t arena_bytes() const = 0;
 
   void set_profiling(bool enabled);
   const std::vector<KernelTime>& profile() const { return profile_; }
 
+ protected:
+  explicit Runner(std::shared_ptr<const Program> program);
+
+  // Takes buffers that fit the signature under `bindings`.
+  virtual void execute(Inputs inputs, Outputs outputs, const Bindings& bindings) = 0;
+
+  const Program& program() const { return *program_; }
+  // Updates `symbol_values`, and tells whether that changed them.
+  bool set_symbols(const Bindings& bindings);
+  const std::vector<std::int64_t>& symbol_values() const { return symbol_values_; }
+  // Updates `slot_offset`, and returns the aligned end of the last slot.
+  std::int64_t lay_out_slots(const Bindings& bindings, std::int64_t alignment);
+  std::int64_t slot_offset(std::size_t slot) const { return slot_offsets_[slot]; }
+
+  bool profiling() const { return profiling_; }
+  void add_to_profile(std::size_t step, double seconds);
+
  private:
-  void check_outputs(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs) const;
-  void* address(const BufferRef& buffer, std::span<const TensorView> inputs,
-                std::span<const MutableTensorView> outputs) const;
-  void launch(std::size_t step);
+  void check_outputs(Inputs inputs, Outputs outputs) const;
 
   std::shared_ptr<const Program> program_;
-  Launcher launcher_;
   std::vector<Dim> symbols_;
   Bindings bindings_;
-
-  // These hold for `symbol_values_`, if `prepared_`.
-  bool prepared_ = false;
   std::vector<std::int64_t> symbol_values_;
   std::vector<std::int64_t> slot_offsets_;
-  std::vector<Launch> launches_;
-
-  std::shared_ptr<std::byte> arena_;
-  std::int64_t arena_bytes_ = 0;
-  std::vector<void*> buffers_;  // of the step that is running
 
   bool profiling_ = false;
   std::vector<KernelTime> profile_;
 };
+
+// These throw where the result overflows.
+std::int64_t byte_count(DType dtype, std::span<const std::int64_t> extents);
+std::int64_t checked_round_up(std::int64_t bytes, std::int64_t alignment);
+
+// What to say when `index` has failed the check in a run with these sizes.
+std::string describe_failure(const IndexCheck& check, std::int64_t index, const Bindings& bindings);
 
 }  // namespace sinter

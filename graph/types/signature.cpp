@@ -124,6 +124,10 @@ void Signature::bind(std::span<const TensorView> given, Bindings& bindings) cons
     if (given[i].data == nullptr)
       fail(ErrorCode::invalid_argument, "the buffer of input '{}' is null", inputs[i].name);
     const std::optional<Tensor>& pinned = inputs[i].pinned;
+    if (pinned && given[i].memory != Memory::host) {
+      fail(ErrorCode::invalid_argument, "input '{}' decides a shape, so it must be in host memory",
+           inputs[i].name);
+    }
     if (pinned && std::memcmp(pinned->bytes().data(), given[i].data, pinned->bytes().size()) != 0) {
       fail(ErrorCode::invalid_argument,
            "input '{}' decides a shape, so it must keep the value that it had at import. Import the model "

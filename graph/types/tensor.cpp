@@ -41,6 +41,10 @@ Tensor::Tensor(DType dtype, Extents extents)
 
 Tensor::Tensor(const TensorView& view)
     : Tensor(view.dtype, Extents(view.extents.begin(), view.extents.end())) {
+  if (view.memory != Memory::host) {
+    fail(ErrorCode::invalid_argument,
+         "a Tensor cannot copy a {} from device memory. Use DeviceTensor::to_host", type());
+  }
   if (size_ == 0) return;
   if (view.data == nullptr) fail(ErrorCode::invalid_argument, "the buffer of a {} is null", type());
   std::memcpy(memory_.get(), view.data, bytes().size());

@@ -4,15 +4,15 @@
 //   the value of each of the signature's symbols
 //   a pointer to the scratch, aligned to 16 bytes
 //   a pointer to the run's DeviceFault
-//   the step's number
+//   a number that tells the runtime which step this is
 #pragma once
 
 #include <cstdint>
 
 namespace sinter::cuda {
 
-// Zeroed before a run. The first thread to meet an index out of range fills it in, and all go on with element
-// 0, so a bad index never becomes a bad access.
+// Zero until an index fails. The first thread to meet an index out of range fills it in, and all go on with
+// element 0, so a bad index never becomes a bad access.
 struct DeviceFault {
   std::uint64_t step_plus_one = 0;
   std::uint64_t check = 0;

@@ -1,0 +1,12 @@
+// Stands in for nvrtc.cpp in a build without the CUDA back end.
+#include "sinter/codegen/cuda/nvrtc.hpp"
+#include "sinter/graph/types/error.hpp"
+
+namespace sinter::cuda {
+
+CompiledSource compile_source(const std::string&, int) {
+  throw Error(ErrorCode::unsupported,
+              "this build of Sinter has no CUDA back end. Configure it with SINTER_WITH_CUDA=ON");
+}
+
+}  // namespace sinter::cuda

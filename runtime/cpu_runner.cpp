@@ -1,0 +1,123 @@
+#include "sinter/runtime/cpu_runner.hpp"
+
+#include <chrono>
+
+#include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/graph/types/format.hpp"
+#include "sinter/runtime/float_mode.hpp"
+#include "sinter/runtime/launcher.hpp"
+
+namespace sinter {
+namespace {
+
+template <typename View>
+void check_on_host(std::span<const View> buffers, const std::vector<Port>& ports, std::string_view role) {
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    if (buffers[i].memory == Memory::host) continue;
+    fail(ErrorCode::invalid_argument, "{} '{}' is in device memory, but the graph was compiled for the CPU",
+         role, ports[i].name);
+  }
+}
+
+class CpuRunner final : public Runner {
+ public:
+  CpuRunner(std::shared_ptr<const Program> compiled, std::shared_ptr<ThreadPool> pool)
+      : Runner(std::move(compiled)), launcher_(std::move(pool)), launches_(program().steps.size()) {
+    for (const Step& step : program().steps) buffers_.resize(std::max(buffers_.size(), step.buffers.size()));
+  }
+
+  void reserve(const Bindings& bindings) override;
+  std::int64_t arena_bytes() const override { return arena_bytes_; }
+
+ private:
+  void execute(Inputs inputs, Outputs outputs, const Bindings& bindings) override;
+  void* address(const BufferRef& buffer, Inputs inputs, Outputs outputs) const;
+  void launch(std::size_t step, const Bindings& bindings);
+
+  Launcher launcher_;
+  std::vector<Launch> launches_;
+  bool prepared_ = false;  // whether the slots and `launches_` hold for `symbol_values()`
+
+  std::shared_ptr<std::byte> arena_;
+  std::int64_t arena_bytes_ = 0;
+  std::vector<void*> buffers_;  // of the step that is running
+};
+
+void CpuRunner::reserve(const Bindings& bindings) {
+  if (set_symbols(bindings)) prepared_ = false;
+  if (prepared_) return;
+
+  const std::int64_t tensor_bytes = lay_out_slots(bindings, memory_alignment);
+  std::int64_t scratch_bytes = 0;
+  for (std::size_t i = 0; i < launches_.size(); ++i) {
+    const Step& step = program().steps[i];
+    Launch& launch = launches_[i] = {.kernel = program().kernels[step.kernel],
+                                     .buffers = buffers_.data(),
+                                     .symbols = symbol_values().data(),
+                                     .tasks = step.tasks.evaluate(bindings),
+                                     .work = step.work.evaluate(bindings),
+                                     .scratch_bytes = step.scratch_bytes.evaluate(bindings)};
+    if (launch.tasks > 0)
+      scratch_bytes =
+          std::max(scratch_bytes, checked_multiply(launch.scratch_bytes, launcher_.workers_for(launch)));
+  }
+  if (const std::int64_t needed = checked_add(tensor_bytes, scratch_bytes);
+      needed > arena_bytes_ || !arena_) {
+    arena_.reset();  // first, so that the old and the new are never held together
+    arena_bytes_ = 0;
+    arena_ = allocate_bytes(needed);
+    arena_bytes_ = needed;
+  }
+  for (Launch& launch : launches_) launch.scratch = arena_.get() + tensor_bytes;
+  prepared_ = true;
+}
+
+// Kernels never write to inputs or constants, though they take all their buffers in one array.
+void* CpuRunner::address(const BufferRef& buffer, Inputs inputs, Outputs outputs) const {
+  switch (buffer.space) {
+    case BufferRef::Space::input: return const_cast<void*>(inputs[buffer.index].data);
+    case BufferRef::Space::output: return outputs[buffer.index].data;
+    case BufferRef::Space::constant:
+      return const_cast<std::byte*>(program().constants[buffer.index].bytes().data()) + buffer.offset;
+    case BufferRef::Space::arena: break;
+  }
+  return arena_.get() + slot_offset(buffer.index);
+}
+
+void CpuRunner::launch(std::size_t step, const Bindings& bindings) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = profiling() ? Clock::now() : Clock::time_point();
+  if (const Workspace* failed = launcher_.run(launches_[step])) {
+    const IndexCheck& check = program().steps[step].checks.at(failed->failed_check);
+    throw Error(ErrorCode::index_out_of_range, describe_failure(check, failed->failed_index, bindings));
+  }
+  if (profiling()) add_to_profile(step, std::chrono::duration<double>(Clock::now() - start).count());
+}
+
+void CpuRunner::execute(Inputs inputs, Outputs outputs, const Bindings& bindings) {
+  check_on_host(inputs, signature().inputs, "input");
+  check_on_host(outputs, signature().outputs, "output");
+  reserve(bindings);
+  const StandardFloatMode float_mode;
+  for (std::size_t step = 0; step < launches_.size(); ++step) {
+    std::ranges::transform(program().steps[step].buffers, buffers_.begin(),
+                           [&](const BufferRef& buffer) { return address(buffer, inputs, outputs); });
+    launch(step, bindings);
+  }
+}
+
+std::shared_ptr<ThreadPool> pool_for(const ContextOptions& options) {
+  if (options.pool) return options.pool;
+  return make_thread_pool(options.threads == 0 ? available_threads() : options.threads);
+}
+
+}  // namespace
+
+std::unique_ptr<Runner> make_cpu_runner(std::shared_ptr<const Program> program,
+                                        const ContextOptions& options) {
+  if (options.stream != nullptr)
+    fail(ErrorCode::invalid_argument, "a stream was given, but the graph was compiled for the CPU");
+  return std::make_unique<CpuRunner>(std::move(program), pool_for(options));
+}
+
+}  // namespace sinter

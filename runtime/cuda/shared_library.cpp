@@ -1,0 +1,40 @@
+#include "sinter/runtime/cuda/shared_library.hpp"
+
+#include <cstdlib>
+
+#include <dlfcn.h>
+
+#include "sinter/graph/types/format.hpp"
+
+namespace sinter::cuda {
+
+// NOLINTBEGIN(concurrency-mt-unsafe): Sinter never changes the environment, and dlerror is kept by thread
+SharedLibrary::SharedLibrary(std::string title, const char* variable, std::vector<std::string> files,
+                             std::string remedy)
+    : title_(std::move(title)), remedy_(std::move(remedy)) {
+  if (const char* chosen = std::getenv(variable); chosen != nullptr && *chosen != '\0') {
+    files = {chosen};
+    remedy_ = fmt::format("Correct or unset {}", variable);
+  }
+  std::string first_failure;
+  for (const std::string& file : files) {
+    file_ = file;
+    handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ != nullptr) return;
+    const char* failure = dlerror();
+    if (first_failure.empty()) first_failure = failure != nullptr ? failure : file;
+  }
+  fail(ErrorCode::unsupported, "cannot load {} ({}). {}", title_, first_failure, remedy_);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+void* SharedLibrary::address_of(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) {
+    fail(ErrorCode::unsupported, "{} is not {}, or is too old: it lacks {}. {}", file_, title_, symbol,
+         remedy_);
+  }
+  return address;
+}
+
+}  // namespace sinter::cuda

@@ -1,0 +1,31 @@
+// One of NVIDIA's libraries, found when it is first needed, so that a program starts without it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sinter::cuda {
+
+// Stays loaded until the process ends: these libraries own threads and exit handlers.
+class SharedLibrary {
+ public:
+  // Opens the file that the environment variable names, or else the first of `files` that loads. Throws
+  // `unsupported`, with `title` and `remedy`.
+  SharedLibrary(std::string title, const char* variable, std::vector<std::string> files, std::string remedy);
+
+  // Throws `unsupported` if the library lacks it.
+  template <typename Function>
+  void find(const char* symbol, Function*& function) const {
+    function = reinterpret_cast<Function*>(address_of(symbol));
+  }
+
+ private:
+  void* address_of(const char* symbol) const;
+
+  std::string title_;
+  std::string remedy_;
+  std::string file_;
+  void* handle_ = nullptr;
+};
+
+}  // namespace sinter::cuda
