@@ -10,6 +10,11 @@ sinter_library(codegen
     cpu/schedule/schedule.cpp
     cpu/schedule/scratch_matrix.cpp
     cpu/schedule/tile_shape.cpp
+    cuda/emit.cpp
+    cuda/module.cpp
+    cuda/schedule/pointwise.cpp
+    cuda/schedule/rows.cpp
+    cuda/schedule/schedule.cpp
     inspect/listing.cpp
     kernel/arithmetic.cpp
     kernel/builder.cpp
@@ -29,6 +34,17 @@ sinter_library(codegen
     memory_plan.cpp
     target.cpp
   LINK sinter::passes sinter::runtime)
+
+# The CUDA prelude is kept as source files of its own, and compiled in as one string.
+set(prelude_files cuda/prelude/intrinsics.cuh cuda/prelude/access.cuh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude_files})
+set(prelude "")
+foreach(file IN LISTS prelude_files)
+  file(READ ${file} text)
+  string(APPEND prelude "${text}")
+endforeach()
+file(CONFIGURE OUTPUT cuda_prelude.inc CONTENT "R\"prelude(@prelude@)prelude\"\n" @ONLY)
+set_source_files_properties(cuda/module.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 if(NOT SINTER_WITH_LLVM)
   target_sources(sinter_codegen PRIVATE cpu/jit_absent.cpp)

@@ -2,7 +2,9 @@
 
 #include "sinter/codegen/cpu/jit.hpp"
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
-#include "sinter/graph/graph_state.hpp"
+#include "sinter/codegen/cuda/module.hpp"
+#include "sinter/codegen/cuda/schedule/schedule.hpp"
+#include "sinter/graph/compiler.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pipeline.hpp"
@@ -11,14 +13,26 @@
 namespace sinter {
 namespace {
 
-// The graph is gone before the weights are packed, so that each is held only once.
-Executable generate(ir::Graph graph, Isa isa, const PassOptions& options) {
-  const StandardFloatMode float_mode;
-  const cpu::Machine machine = cpu::describe_machine(isa);
-  LoweredProgram lowered = cpu::lower(fusion::fuse(std::exchange(graph, {}), options), machine);
+void load_on_cpu(LoweredProgram& lowered, const cpu::Machine& machine) {
   cpu::LoadedKernels loaded = cpu::load_kernels(lowered.kernels, machine);
   lowered.program.kernels = std::move(loaded.functions);
   lowered.program.code = std::move(loaded.code);
+}
+
+// The graph is gone before the weights are packed, so that each is held only once.
+Executable generate(ir::Graph graph, const Target& target, const PassOptions& options) {
+  const StandardFloatMode float_mode;
+  const auto fused = [&] { return fusion::fuse(std::exchange(graph, {}), options); };
+  LoweredProgram lowered;
+  if (target.cuda_options()) {
+    const CudaOptions gpu = cuda::resolve_architecture(*target.cuda_options());
+    lowered = cuda::lower(fused(), gpu);
+    lowered.program.cuda = cuda::build_module(lowered, gpu);
+  } else {
+    const cpu::Machine machine = cpu::describe_machine(target.isa());
+    lowered = cpu::lower(fused(), machine);
+    load_on_cpu(lowered, machine);
+  }
   lowered.program.constants = std::move(lowered.constants).pack();
   return Executable(std::move(lowered.program));
 }
@@ -26,18 +40,26 @@ Executable generate(ir::Graph graph, Isa isa, const PassOptions& options) {
 Executable optimize_and_generate(ir::Graph graph, const CompileOptions& options) {
   const StandardFloatMode float_mode;  // constants fold as kernels would compute them
   verify(graph);
-  return generate(passes::optimize(std::move(graph), options.passes), options.target.isa(), options.passes);
+  return generate(passes::optimize(std::move(graph), options.passes), options.target, options.passes);
 }
 
-class CpuExecutor final : public Executor {
+class ContextExecutor final : public Executor {
  public:
-  explicit CpuExecutor(Context context) : context_(std::move(context)) {}
+  explicit ContextExecutor(Context context) : context_(std::move(context)) {}
 
   std::vector<Tensor> execute(std::span<const Tensor> inputs) override { return context_.run(inputs); }
 
  private:
   Context context_;
 };
+
+void install(Compilation& compilation, const Target& target, const PassOptions& options,
+             const ContextOptions& context) {
+  passes::check_names(options);
+  verify(compilation.graph);
+  compilation.executor =
+      std::make_unique<ContextExecutor>(generate(compilation.graph, target, options).make_context(context));
+}
 
 }  // namespace
 
@@ -51,10 +73,11 @@ Executable compile(Graph&& graph, const CompileOptions& options) {
 }
 
 void CpuCompiler::apply(Compilation& compilation) const {
-  passes::check_names(passes);
-  verify(compilation.graph);
-  compilation.executor =
-      std::make_unique<CpuExecutor>(generate(compilation.graph, isa, passes).make_context(context));
+  install(compilation, Target::cpu(isa), passes, context);
+}
+
+void CudaCompiler::apply(Compilation& compilation) const {
+  install(compilation, Target::cuda(cuda), passes, {});
 }
 
 }  // namespace sinter

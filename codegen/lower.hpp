@@ -9,12 +9,23 @@ struct LoweredProgram {
   Program program;
   // What the steps' kernel numbers refer to. Groups that lower alike, as a model's layers do, share one.
   std::vector<kernel::Kernel> kernels;
+  // For each kernel, the nodes of the first group that it was made for.
+  std::vector<std::vector<std::string>> nodes;
   ConstantPool constants;
 };
 
-// A back end's way to give one group its loops.
-using Scheduler = std::function<kernel::LoweredGroup(kernel::Frame&&)>;
+// What lowering needs of a back end.
+struct Scheduler {
+  // Gives one group its loops, in one launch or several.
+  std::function<std::vector<kernel::LoweredGroup>(const fusion::Group& group, std::span<const Dim> symbols)>
+      schedule;
+  // Whether its kernels read each operand only in the stage that needs it, as `may_overwrite` assumes.
+  bool works_in_place = false;
+};
 
-LoweredProgram lower(const fusion::Plan& plan, const Scheduler& schedule);
+LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler);
+
+// One line that says what a kernel computes and how often it is launched.
+std::string describe_kernel(const LoweredProgram& lowered, std::size_t number);
 
 }  // namespace sinter

@@ -20,13 +20,13 @@ class Planner {
     }
   }
 
-  MemoryPlan run() && {
+  MemoryPlan run(bool in_place) && {
     for (const fusion::Group& group : plan_.groups) {
       std::vector<ir::Value> dying = dying_in(group);
       for (const fusion::Member& member : group.members) {
         if (!member.stored || is_output_[member.value]) continue;
         const auto replaced = std::ranges::find_if(
-            dying, [&](ir::Value source) { return may_overwrite(plan_, group, member, source); });
+            dying, [&](ir::Value source) { return in_place && may_overwrite(plan_, group, member, source); });
         if (replaced == dying.end()) {
           occupy(take_slot(member.value), member.value);
         } else {
@@ -85,6 +85,6 @@ class Planner {
 
 }  // namespace
 
-MemoryPlan plan_memory(const fusion::Plan& plan) { return Planner(plan).run(); }
+MemoryPlan plan_memory(const fusion::Plan& plan, bool in_place) { return Planner(plan).run(in_place); }
 
 }  // namespace sinter

@@ -11,7 +11,8 @@ struct MemoryPlan {
   ir::ValueMap<std::optional<std::size_t>> slots;
 };
 
-// The plan holds for any values of the symbols; typical ones only guide which tensors share a slot.
-MemoryPlan plan_memory(const fusion::Plan& plan);
+// The plan holds for any values of the symbols; typical ones only guide which tensors share a slot. With
+// `in_place`, a kernel's output may take the slot of an input that it is the last to read.
+MemoryPlan plan_memory(const fusion::Plan& plan, bool in_place);
 
 }  // namespace sinter

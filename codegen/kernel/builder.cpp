@@ -8,11 +8,15 @@
 
 namespace sinter::kernel {
 
-Value Variable::get() const { return builder->append({.opcode = Opcode::read, .type = type, .immediate = number}); }
+Value Variable::get() const {
+  return builder->append({.opcode = Opcode::read, .type = type, .immediate = number});
+}
 
 void Variable::set(Value value) const {
-  if (value.dtype() != type.dtype) fail(ErrorCode::internal, "kernel IR: a {} variable is given {}", type.dtype, value.dtype());
-  builder->append({.opcode = Opcode::write, .operands = {builder->splat(value, type.lanes).id}, .immediate = number});
+  if (value.dtype() != type.dtype)
+    fail(ErrorCode::internal, "kernel IR: a {} variable is given {}", type.dtype, value.dtype());
+  builder->append(
+      {.opcode = Opcode::write, .operands = {builder->splat(value, type.lanes).id}, .immediate = number});
 }
 
 Builder::Builder(std::span<const Dim> symbols) : scopes_(1) {
@@ -51,7 +55,8 @@ Value Builder::append(Instruction instruction) {
 
   Key key{instruction.opcode,   instruction.type.dtype, instruction.type.lanes,
           instruction.operands, instruction.immediate,  instruction.pattern};
-  if (const auto found = known_.find(key); found != known_.end()) return {this, found->second, instruction.type};
+  if (const auto found = known_.find(key); found != known_.end())
+    return {this, found->second, instruction.type};
 
   int needed = 0;
   for (const Id operand : instruction.operands) needed = std::max(needed, depths_[operand]);
@@ -69,7 +74,9 @@ Value Builder::constant(DType dtype, double value) {
   return operation(Opcode::constant, dtype, {}, std::bit_cast<std::int64_t>(rounded));
 }
 
-Value Builder::integer(DType dtype, std::int64_t value) { return operation(Opcode::constant, dtype, {}, value); }
+Value Builder::integer(DType dtype, std::int64_t value) {
+  return operation(Opcode::constant, dtype, {}, value);
+}
 
 Value Builder::splat(Value value, int lanes) {
   if (value.lanes() == lanes) return value;
@@ -79,10 +86,12 @@ Value Builder::splat(Value value, int lanes) {
 
 Value Builder::operation(Opcode opcode, DType result, std::vector<Value> operands, std::int64_t immediate) {
   Instruction instruction{.opcode = opcode, .type = {result, 1}, .immediate = immediate};
-  for (const Value& operand : operands) instruction.type.lanes = std::max(instruction.type.lanes, operand.lanes());
+  for (const Value& operand : operands)
+    instruction.type.lanes = std::max(instruction.type.lanes, operand.lanes());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const bool is_condition = opcode == Opcode::select && i == 0;
-    if (const DType wanted = is_condition ? DType::boolean : operands.back().dtype(); operands[i].dtype() != wanted) {
+    if (const DType wanted = is_condition ? DType::boolean : operands.back().dtype();
+        operands[i].dtype() != wanted) {
       fail(ErrorCode::internal, "kernel IR: an operand is {}, not {}", operands[i].dtype(), wanted);
     }
     instruction.operands.push_back(splat(operands[i], instruction.type.lanes).id);
@@ -92,7 +101,16 @@ Value Builder::operation(Opcode opcode, DType result, std::vector<Value> operand
 
 Value Builder::shuffle(Value a, Value b, std::vector<int> pattern) {
   const Type type{a.dtype(), static_cast<int>(pattern.size())};
-  return append({.opcode = Opcode::shuffle, .type = type, .operands = {a.id, b.id}, .pattern = std::move(pattern)});
+  return append(
+      {.opcode = Opcode::shuffle, .type = type, .operands = {a.id, b.id}, .pattern = std::move(pattern)});
+}
+
+Value Builder::join(std::span<const Value> scalars) {
+  if (scalars.size() == 1) return scalars.front();
+  Instruction instruction{.opcode = Opcode::join,
+                          .type = {scalars.front().dtype(), static_cast<int>(scalars.size())}};
+  for (const Value& scalar : scalars) instruction.operands.push_back(splat(scalar, 1).id);
+  return append(std::move(instruction));
 }
 
 Value Builder::any(Value condition) {
@@ -104,10 +122,13 @@ std::optional<double> Builder::known(Value value) const {
   const Instruction* instruction = &kernel_.instructions[value.id];
   if (instruction->opcode == Opcode::splat) instruction = &kernel_.instructions[instruction->operands[0]];
   if (instruction->opcode != Opcode::constant) return std::nullopt;
-  return is_float(value.dtype()) ? std::bit_cast<double>(instruction->immediate) : static_cast<double>(instruction->immediate);
+  return is_float(value.dtype()) ? std::bit_cast<double>(instruction->immediate)
+                                 : static_cast<double>(instruction->immediate);
 }
 
-void Builder::fault(int check, Value index) { append({.opcode = Opcode::fault, .operands = {index.id}, .immediate = check}); }
+void Builder::fault(int check, Value index) {
+  append({.opcode = Opcode::fault, .operands = {index.id}, .immediate = check});
+}
 
 Variable Builder::variable(Value initial) {
   const Variable variable{this, static_cast<int>(kernel_.variables.size()), initial.type};
@@ -125,9 +146,12 @@ Block Builder::scoped(bool conditional, const Body& body) {
   return std::move(scope.block);
 }
 
-void Builder::loop(Value begin, Value end, const Dim& extent, const LoopBody& body) {
+void Builder::loop(Value begin, Value end, const Dim& extent, const LoopBody& body, bool unrolled) {
   const Value counter{this, static_cast<Id>(kernel_.instructions.size()), {DType::i64, 1}};
-  kernel_.instructions.push_back({.opcode = Opcode::loop, .type = counter.type, .operands = {begin.id, end.id}});
+  kernel_.instructions.push_back({.opcode = Opcode::loop,
+                                  .type = counter.type,
+                                  .operands = {begin.id, end.id},
+                                  .immediate = unrolled ? 1 : 0});
   depths_.push_back(static_cast<int>(scopes_.size()));
   Block block = scoped(false, [&] { body(as_index(counter, extent)); });
   kernel_.instructions[counter.id].body = std::move(block);
@@ -137,7 +161,8 @@ void Builder::loop(Value begin, Value end, const Dim& extent, const LoopBody& bo
 void Builder::for_tasks(const Dim& count, const LoopBody& body) {
   task_count_ = count;
   if (count == 0) return;
-  loop(operation(Opcode::task_begin, DType::i64, {}), operation(Opcode::task_end, DType::i64, {}), count, body);
+  loop(operation(Opcode::task_begin, DType::i64, {}), operation(Opcode::task_end, DType::i64, {}), count,
+       body);
 }
 
 void Builder::for_each(const Dim& count, const LoopBody& body) {
@@ -164,6 +189,43 @@ void Builder::if_less(const Dim& a, const Dim& b, const Body& body, const Body& 
   } else if (otherwise) {
     otherwise();
   }
+}
+
+void Builder::for_blocks(const Dim& count, int threads,
+                         const std::function<void(const Dim&, const Dim&)>& body) {
+  task_count_ = count;
+  kernel_.threads = threads;
+  if (count == 0) return;
+  const Dim block = as_index(operation(Opcode::task_begin, DType::i64, {}), count);
+  body(block, as_index(operation(Opcode::thread_index, DType::i64, {}), threads));
+}
+
+Buffer Builder::shared(DType dtype, std::int64_t count) {
+  kernel_.buffers.push_back({.dtype = dtype, .argument = BufferInfo::in_shared, .shared_elements = count});
+  return {static_cast<int>(kernel_.buffers.size()) - 1, dtype};
+}
+
+void Builder::barrier() { append({.opcode = Opcode::barrier}); }
+
+Value Builder::exchange(Value value, int mask) {
+  return append(
+      {.opcode = Opcode::exchange, .type = value.type, .operands = {splat(value, 1).id}, .immediate = mask});
+}
+
+Value Builder::mma(MmaKind kind, Value a, Value b, Value c) {
+  if (a.type != Type{DType::u32, 4} || b.type != Type{DType::u32, 2} || c.type != Type{DType::f32, 4}) {
+    fail(ErrorCode::internal, "kernel IR: an mma takes u32x4, u32x2 and f32x4");
+  }
+  return append({.opcode = Opcode::mma,
+                 .type = c.type,
+                 .operands = {a.id, b.id, c.id},
+                 .immediate = static_cast<int>(kind)});
+}
+
+void Builder::for_each_unrolled(std::int64_t count, const LoopBody& body) {
+  if (count <= 1) return for_each(count, body);
+  const Value begin = index(0);
+  loop(begin, index(count), count, body, true);
 }
 
 }  // namespace sinter::kernel

@@ -59,7 +59,8 @@ class Builder {
   Kernel finish() &&;
 
   Buffer argument(DType dtype);
-  // `count` elements of the thread's scratch, aligned for any vector. It may mention only the run's symbols.
+  // `count` elements of scratch, aligned for any vector: the thread's own on a CPU, and the whole launch's on
+  // a GPU. `count` may mention only the run's symbols.
   Buffer scratch(DType dtype, const Dim& count);
   const Dim& scratch_bytes() const { return scratch_bytes_; }
 
@@ -70,6 +71,7 @@ class Builder {
   // Scalar operands are splatted to the lanes of the others.
   Value operation(Opcode opcode, DType result, std::vector<Value> operands, std::int64_t immediate = 0);
   Value shuffle(Value a, Value b, std::vector<int> pattern);
+  Value join(std::span<const Value> scalars);
   Value any(Value condition);
   // The number that `value` is known to hold in every lane.
   std::optional<double> known(Value value) const;
@@ -98,13 +100,25 @@ class Builder {
   // Branches on `a < b`, unless the answer is already known.
   void if_less(const Dim& a, const Dim& b, const Body& body, const Body& otherwise = {});
 
+  // For a GPU. These stand in for `for_tasks`: one block of `threads` threads runs each task. Every thread of
+  // a block must reach each barrier, and every thread of a warp each exchange and mma.
+  void for_blocks(const Dim& count, int threads,
+                  const std::function<void(const Dim& block, const Dim& thread)>& body);
+  // A vector access to it must be aligned to its own size.
+  Buffer shared(DType dtype, std::int64_t count);
+  void barrier();
+  Value exchange(Value value, int mask);
+  Value mma(MmaKind kind, Value a, Value b, Value c);
+  // A loop that the GPU's compiler unrolls, where all others are kept as loops.
+  void for_each_unrolled(std::int64_t count, const LoopBody& body);
+
  private:
   friend struct Variable;
   using Key = std::tuple<Opcode, DType, int, std::vector<Id>, std::int64_t, std::vector<int>>;
 
   struct Scope {
     Block block;
-    std::vector<Key> keys;   // of the pure instructions in `block`
+    std::vector<Key> keys;     // of the pure instructions in `block`
     bool conditional = false;  // work is not moved out of it
   };
 
@@ -116,7 +130,7 @@ class Builder {
   Value append(Instruction instruction);
   Value place(Instruction instruction, int depth);
   Block scoped(bool conditional, const Body& body);
-  void loop(Value begin, Value end, const Dim& extent, const LoopBody& body);
+  void loop(Value begin, Value end, const Dim& extent, const LoopBody& body, bool unrolled = false);
   int depth_of(Value value) const { return depths_[value.id]; }
 
   Dim fresh_counter(const Dim& extent);

@@ -9,10 +9,13 @@ namespace sinter::kernel {
 namespace {
 
 constexpr std::array<std::string_view, static_cast<int>(Opcode::branch) + 1> opcode_names = {
-    "constant", "symbol", "task_begin", "task_end", "lane_index", "splat", "neg", "abs", "sqrt", "floor", "ceil",
-    "round", "add", "sub", "mul", "div", "rem", "fma", "and", "or", "xor", "shift_left", "shift_right", "equal",
-    "not_equal", "less", "less_equal", "select", "convert", "bitcast", "shuffle", "any", "load", "store", "prefetch",
-    "read", "write", "call", "fault", "loop", "branch"};
+    "constant", "symbol",     "task_begin",  "task_end", "thread_index", "lane_index", "splat",
+    "neg",      "abs",        "sqrt",        "floor",    "ceil",         "round",      "add",
+    "sub",      "mul",        "div",         "rem",      "fma",          "and",        "or",
+    "xor",      "shift_left", "shift_right", "equal",    "not_equal",    "less",       "less_equal",
+    "select",   "convert",    "bitcast",     "shuffle",  "join",         "any",        "load",
+    "store",    "prefetch",   "read",        "write",    "call",         "fault",      "barrier",
+    "exchange", "mma",        "loop",        "branch"};
 
 std::string type_text(Type type) {
   return type.lanes == 1 ? std::string(to_string(type.dtype)) : fmt::format("{}x{}", type.dtype, type.lanes);
@@ -27,10 +30,13 @@ class Printer {
       const BufferInfo& buffer = kernel_.buffers[i];
       if (buffer.argument == BufferInfo::in_scratch) {
         line(1, "b{}: {}[] = scratch + {}", i, buffer.dtype, operand(buffer.scratch_offset));
+      } else if (buffer.argument == BufferInfo::in_shared) {
+        line(1, "b{}: {}[{}] = shared", i, buffer.dtype, buffer.shared_elements);
       } else {
         line(1, "b{}: {}[] = argument {}", i, buffer.dtype, buffer.argument);
       }
     }
+    if (kernel_.threads > 1) line(1, "threads: {}", kernel_.threads);
     print(kernel_.body, 1);
     return std::move(text_);
   }
@@ -54,7 +60,8 @@ class Printer {
     const auto real = std::bit_cast<double>(instruction.immediate);
     if (dtype == DType::f32) return fmt::format("{}:f32", static_cast<float>(real));
     if (dtype == DType::f64) return fmt::format("{}:f64", real);
-    return dtype == DType::i64 ? std::to_string(instruction.immediate) : fmt::format("{}:{}", instruction.immediate, dtype);
+    return dtype == DType::i64 ? std::to_string(instruction.immediate)
+                               : fmt::format("{}:{}", instruction.immediate, dtype);
   }
 
   // What follows the opcode.
@@ -70,6 +77,8 @@ class Printer {
       case Opcode::write: parts.insert(parts.begin(), fmt::format("v{}", instruction.immediate)); break;
       case Opcode::symbol:
       case Opcode::call:
+      case Opcode::exchange:
+      case Opcode::mma:
       case Opcode::fault: parts.insert(parts.begin(), fmt::format("#{}", instruction.immediate)); break;
       case Opcode::shuffle: parts.push_back(fmt::format("[{}]", fmt::join(instruction.pattern, ","))); break;
       default: break;
@@ -87,9 +96,11 @@ class Printer {
         case Opcode::store:
         case Opcode::prefetch:
         case Opcode::write:
+        case Opcode::barrier:
         case Opcode::fault: line(depth, "{}{}", name, arguments(instruction)); break;
         case Opcode::loop:
-          line(depth, "for %{} in {}..{}:", id, operand(instruction.operands[0]), operand(instruction.operands[1]));
+          line(depth, "for %{} in {}..{}{}:", id, operand(instruction.operands[0]),
+               operand(instruction.operands[1]), instruction.immediate != 0 ? " unrolled" : "");
           print(instruction.body, depth + 1);
           break;
         case Opcode::branch:

@@ -8,7 +8,8 @@
 
 namespace sinter::kernel {
 
-// A scalar, or a vector of `lanes` of them. Never a 16-bit float: those are stored as u16 and computed as f32.
+// A scalar, or a vector of `lanes` of them. Never a 16-bit float: those are stored as u16 and computed as
+// f32.
 struct Type {
   DType dtype = DType::i64;
   int lanes = 1;
@@ -22,8 +23,9 @@ enum class Opcode {
   symbol,      // the run's symbol number `immediate`
   task_begin,  // the range of tasks to run
   task_end,
-  lane_index,  // 0, 1, 2, ...
-  splat,       // (scalar)
+  thread_index,  // on a GPU, where a task is a block of threads and `task_begin` is this thread's
+  lane_index,    // 0, 1, 2, ...
+  splat,         // (scalar)
   neg,
   abs,  // of floats, as are the next four
   sqrt,
@@ -49,20 +51,28 @@ enum class Opcode {
   convert,  // a float that its integer type cannot hold gives an arbitrary value
   bitcast,
   shuffle,  // (a, b): the lanes `pattern` of the two joined; one lane gives a scalar
+  join,     // (scalars...): a vector of them
   any,      // whether any lane of a bool is set
 
   // The rest depend on where they stand.
-  load,      // (offset, [mask]) from buffer `immediate`. A scalar offset is the first of consecutive elements; a
-             // vector gives each lane's. Lanes that the mask clears are not touched, and read as 0.
-  store,     // (offset, value, [mask]), likewise
+  load,   // (offset, [mask]) from buffer `immediate`. A scalar offset is the first of consecutive elements; a
+          // vector gives each lane's. Lanes that the mask clears are not touched, and read as 0.
+  store,  // (offset, value, [mask]), likewise
   prefetch,  // (offset) into the outer caches; any offset is harmless
   read,      // variable `immediate`
   write,     // (value)
   call,      // (a, [b]) of f64: LibraryFunction `immediate`
   fault,     // (index): index check `immediate` has failed
-  loop,      // (begin, end): runs `body` with this instruction's value as the counter
-  branch,    // (scalar condition): runs `body`, or else `otherwise`
+  barrier,   // waits for the block's threads, and makes their stores visible
+  exchange,  // (scalar): its value in the thread of this warp whose number differs by the bits of `immediate`
+  mma,       // (a, b, c): the warp's fragments of a*b + c, on tensor cores, for the MmaKind `immediate`
+  loop,  // (begin, end): runs `body` with this instruction's value as the counter; `immediate` asks to unroll
+         // it
+  branch,  // (scalar condition): runs `body`, or else `otherwise`
 };
+
+// What the factors of an `mma` hold. Its operands are u32x4, u32x2 and f32x4.
+enum class MmaKind { f16, bf16, tf32 };
 
 constexpr bool is_pure(Opcode opcode) { return opcode < Opcode::load; }
 
@@ -80,13 +90,16 @@ struct Instruction {
   Block otherwise;
 };
 
-// Memory that a kernel addresses by element: one of its arguments, or a part of the thread's scratch.
+// Memory that a kernel addresses by element: one of its arguments, a part of its scratch, or the shared
+// memory of a GPU's block.
 struct BufferInfo {
   static constexpr int in_scratch = -1;
+  static constexpr int in_shared = -2;
 
   DType dtype = DType::f32;
   int argument = in_scratch;
   Id scratch_offset = 0;  // in bytes
+  std::int64_t shared_elements = 0;
 };
 
 struct Kernel {
@@ -94,6 +107,7 @@ struct Kernel {
   std::vector<BufferInfo> buffers;
   std::vector<Type> variables;
   Block body;
+  int threads = 1;  // in a block
 };
 
 // Kernels with the same text do the same thing.

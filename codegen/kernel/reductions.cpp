@@ -24,6 +24,7 @@ Accumulator::Accumulator(Frame& frame, const ir::Node& node, int lanes)
   // Beyond any real position, so that an element which equals the identity still wins.
   if (gives_index(reduction_))
     position_ = k.variable(k.splat(k.integer(DType::i64, Interval::unbounded), lanes));
+  empty_ = get();
 }
 
 Accumulator::Partial Accumulator::get() const {

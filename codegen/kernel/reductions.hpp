@@ -11,6 +11,7 @@ class Accumulator {
   // Empty, for the Reduce `node`.
   Accumulator(Frame& frame, const ir::Node& node, int lanes);
 
+  void clear() const { set(empty_); }
   // Takes in the operand's element at `index` in each active lane. `position` is its place in its row, and
   // rises from one call to the next.
   void add(Site& site, const Index& index, const Dim& position) const;
@@ -38,6 +39,7 @@ class Accumulator {
   ir::Value operand_;
   Variable value_;
   std::optional<Variable> position_;
+  Partial empty_;
 };
 
 // The reductions of one stage, side by side.

@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "sinter/graph/types/error.hpp"
 #include "sinter/runtime/kernel_abi.hpp"
 
 namespace sinter::cpu {
@@ -26,6 +27,8 @@ T by_kind(DType dtype, T on_floats, T on_signed, T on_unsigned) {
   if (is_float(dtype)) return on_floats;
   return is_signed_integer(dtype) ? on_signed : on_unsigned;
 }
+
+Error gpu_only() { return {ErrorCode::internal, "a CPU kernel holds an instruction for a GPU"}; }
 
 class Emitter {
  public:
@@ -209,7 +212,8 @@ class Emitter {
         if (in.pattern.size() > 1) return ir_.CreateShuffleVector(at(0), at(1), in.pattern);
         return ir_.CreateExtractElement(at(in.pattern[0] / operand_type(in, 0).lanes),
                                         in.pattern[0] % operand_type(in, 0).lanes);
-      default: return ir_.CreateOrReduce(at(0));  // `any`
+      case Opcode::any: return ir_.CreateOrReduce(at(0));
+      default: throw gpu_only();
     }
   }
 
@@ -275,7 +279,8 @@ class Emitter {
       case Opcode::fault:
         ir_.CreateStore(ir_.getInt64(in.immediate), workspace_field(offsetof(Workspace, failed_check)));
         return ir_.CreateStore(operand(in, 0), workspace_field(offsetof(Workspace, failed_index)));
-      default: emit_branch(in); return nullptr;
+      case Opcode::branch: emit_branch(in); return nullptr;
+      default: throw gpu_only();
     }
   }
 

@@ -3,15 +3,19 @@
 namespace sinter::cpu {
 
 LoweredProgram lower(const fusion::Plan& plan, const Machine& machine) {
-  return sinter::lower(plan, [&](kernel::Frame&& frame) {
-    switch (frame.group().family) {
+  const auto schedule = [&](const fusion::Group& group, std::span<const Dim> symbols) {
+    kernel::Frame frame(plan, group, symbols);
+    switch (group.family) {
       case fusion::Family::pointwise: schedule_pointwise(frame, machine); break;
       case fusion::Family::rows: schedule_rows(frame, machine); break;
       case fusion::Family::matmul: schedule_matmul(frame, machine); break;
       case fusion::Family::attention: schedule_attention(frame, machine); break;
     }
-    return std::move(frame).finish(machine.lanes());
-  });
+    std::vector<kernel::LoweredGroup> launches;
+    launches.push_back(std::move(frame).finish(machine.lanes()));
+    return launches;
+  };
+  return sinter::lower(plan, {schedule, true});
 }
 
 }  // namespace sinter::cpu

@@ -1,0 +1,56 @@
+#include "sinter/codegen/cuda/module.hpp"
+
+#include "sinter/codegen/cuda/emit.hpp"
+#include "sinter/codegen/cuda/nvrtc.hpp"
+#include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/quote.hpp"
+#include "sinter/runtime/cuda/device.hpp"
+
+namespace sinter::cuda {
+namespace {
+
+constexpr int oldest_architecture = 75;
+
+// The files of prelude/, which the build wraps in a string literal.
+constexpr std::string_view prelude =
+#include "cuda_prelude.inc"
+    ;
+
+std::string kernel_name(std::size_t number) { return fmt::format("sinter_kernel_{}", number); }
+
+}  // namespace
+
+CudaOptions resolve_architecture(CudaOptions options) {
+  if (options.architecture == 0) options.architecture = CudaDevice(options.device).architecture();
+  if (options.architecture < oldest_architecture) {
+    fail(ErrorCode::unsupported, "the CUDA back end needs sm_{} or later, not sm_{}", oldest_architecture,
+         options.architecture);
+  }
+  return options;
+}
+
+// Names from a model are quoted, so that none can end its comment or continue it on the next line.
+std::string program_source(const LoweredProgram& lowered) {
+  std::string source(prelude);
+  const std::vector<Dim> symbols = lowered.program.signature.symbols();
+  if (!symbols.empty()) source += '\n';
+  for (std::size_t i = 0; i < symbols.size(); ++i)
+    source += fmt::format("// s{} is {}\n", i, quote(*symbols[i].symbol_name()));
+  for (std::size_t number = 0; number < lowered.kernels.size(); ++number) {
+    source += fmt::format("\n// {}\n", describe_kernel(lowered, number));
+    for (const std::string& node : lowered.nodes[number]) source += fmt::format("//   {}\n", quote(node));
+    source += emit_kernel(lowered.kernels[number], kernel_name(number), symbols.size());
+  }
+  return source;
+}
+
+CudaModule build_module(const LoweredProgram& lowered, const CudaOptions& options) {
+  CudaModule module{.device = options.device,
+                    .architecture = options.architecture,
+                    .image = compile_source(program_source(lowered), options.architecture).image};
+  for (const kernel::Kernel& kernel : lowered.kernels)
+    module.entries.push_back({kernel_name(module.entries.size()), kernel.threads});
+  return module;
+}
+
+}  // namespace sinter::cuda

@@ -1,0 +1,18 @@
+// From lowered kernels to what the driver loads.
+#pragma once
+
+#include "sinter/codegen/lower.hpp"
+#include "sinter/codegen/target.hpp"
+
+namespace sinter::cuda {
+
+// `options` with an architecture: the device's, unless one is given. Throws for one that Sinter does not
+// support.
+CudaOptions resolve_architecture(CudaOptions options);
+
+// The prelude and every kernel, as one translation unit that includes nothing.
+std::string program_source(const LoweredProgram& lowered);
+
+CudaModule build_module(const LoweredProgram& lowered, const CudaOptions& options);
+
+}  // namespace sinter::cuda

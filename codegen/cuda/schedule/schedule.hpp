@@ -1,0 +1,26 @@
+// The GPU's blocks and threads: one arrangement for each family of kernel.
+#pragma once
+
+#include "sinter/codegen/lower.hpp"
+#include "sinter/codegen/target.hpp"
+
+namespace sinter::cuda {
+
+inline constexpr int warp_size = 32;
+// Elements that a thread takes at once: 16 bytes of f32, the widest access.
+inline constexpr int vector_lanes = 4;
+
+// `options` has an architecture.
+LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options);
+
+void schedule_pointwise(kernel::Frame& frame);
+void schedule_matmul(kernel::Frame& frame, const CudaOptions& options);
+void schedule_attention(kernel::Frame& frame, const CudaOptions& options);
+
+// A few long rows would leave most of a GPU idle, so their kernel is split into two launches: many blocks
+// each reduce a piece of a row into scratch, and then the pieces are combined.
+enum class RowLaunch { whole, pieces, combine };
+bool splits_rows(const fusion::Group& group, const ir::Graph& graph);
+void schedule_rows(kernel::Frame& frame, RowLaunch launch);
+
+}  // namespace sinter::cuda
