@@ -12,6 +12,7 @@ sinter_library(codegen
     cpu/schedule/tile_shape.cpp
     cuda/emit.cpp
     cuda/module.cpp
+    cuda/schedule/attention.cpp
     cuda/schedule/pointwise.cpp
     cuda/schedule/rows.cpp
     cuda/schedule/schedule.cpp
