@@ -20,7 +20,21 @@ function(sinter_skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS})
 endfunction()
 
+# sinter_use_simulator(test program) makes a test's driver and NVRTC the simulator, which building the program
+# then builds too.
+function(sinter_use_simulator test program)
+  add_dependencies(${program} sinter_simulator)
+  set(library ${PROJECT_BINARY_DIR}/lib/libsinter_simulator.so)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT SINTER_CUDA_DRIVER=${library} SINTER_NVRTC=${library})
+  set_property(TEST ${test} APPEND PROPERTY LABELS cuda)
+endfunction()
+
 add_subdirectory(support)
+if(SINTER_WITH_CUDA)
+  add_subdirectory(simulator)
+else()
+  sinter_skipped_test(simulator "SINTER_WITH_CUDA is off")
+endif()
 add_subdirectory(graph)
 add_subdirectory(modules)
 add_subdirectory(passes)
