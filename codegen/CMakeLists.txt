@@ -47,6 +47,12 @@ endforeach()
 file(CONFIGURE OUTPUT cuda_prelude.inc CONTENT "R\"prelude(@prelude@)prelude\"\n" @ONLY)
 set_source_files_properties(cuda/module.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
+if(SINTER_WITH_CUDA)
+  target_sources(sinter_codegen PRIVATE cuda/nvrtc.cpp)
+else()
+  target_sources(sinter_codegen PRIVATE cuda/nvrtc_absent.cpp)
+endif()
+
 if(NOT SINTER_WITH_LLVM)
   target_sources(sinter_codegen PRIVATE cpu/jit_absent.cpp)
   return()
