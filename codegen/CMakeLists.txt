@@ -13,9 +13,15 @@ sinter_library(codegen
     cuda/emit.cpp
     cuda/module.cpp
     cuda/schedule/attention.cpp
+    cuda/schedule/matmul.cpp
+    cuda/schedule/matmul_few_rows.cpp
+    cuda/schedule/matmul_tiles.cpp
+    cuda/schedule/panel.cpp
     cuda/schedule/pointwise.cpp
+    cuda/schedule/product_block.cpp
     cuda/schedule/rows.cpp
     cuda/schedule/schedule.cpp
+    cuda/schedule/tile_sums.cpp
     inspect/listing.cpp
     kernel/arithmetic.cpp
     kernel/builder.cpp

@@ -1,5 +1,7 @@
 #include "sinter/codegen/kernel/contraction.hpp"
 
+#include "sinter/codegen/kernel/arithmetic.hpp"
+#include "sinter/codegen/kernel/elements.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
 
 namespace sinter::kernel {
@@ -20,6 +22,17 @@ std::optional<Dim> MatrixOperand::stride_along(int axis) const {
 
 Value MatrixOperand::element(const Index& index, const Lanes& lanes) const {
   return Site(frame_, lanes).element(value_, fusion::broadcast_index(index, shape()));
+}
+
+Value MatrixOperand::stored_vector(const Index& index, const Lanes& lanes) const {
+  Builder& k = frame_.builder();
+  const auto [base, place] = resolve_views(frame_.plan(), value_, fusion::broadcast_index(index, shape()));
+  const TensorType& type = frame_.graph().type(base);
+  const bool loads = frame_.plan().in_memory(base);
+  const Value stored = loads ? k.load(frame_.buffer({base}), fusion::linearize(place, type.shape), lanes)
+                             : to_storage(element(index, lanes), type.dtype);
+  if (loads && stored.lanes() == lanes.count) return stored;
+  return k.splat(lanes.mask ? select(*lanes.mask, stored, 0) : stored, lanes.count);
 }
 
 Index matrix_index(Index batch, const Dim& row, const Dim& column) {

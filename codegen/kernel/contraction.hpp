@@ -20,6 +20,8 @@ class MatrixOperand {
 
   // `index` may have more leading axes than the operand, and stretch its axes of size 1.
   Value element(const Index& index, const Lanes& lanes = {}) const;
+  // The same in the bits that memory holds, and always as a vector, with 0 in the lanes that the mask clears.
+  Value stored_vector(const Index& index, const Lanes& lanes) const;
 
  private:
   std::optional<Dim> stride_along(int axis) const;

@@ -1,5 +1,7 @@
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 
+#include "sinter/codegen/cuda/schedule/matmul.hpp"
+
 namespace sinter::cuda {
 
 LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options) {
@@ -12,7 +14,16 @@ LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options) {
     };
     switch (group.family) {
       case fusion::Family::pointwise: launch(schedule_pointwise); break;
-      case fusion::Family::matmul: launch(schedule_matmul, options); break;
+      case fusion::Family::matmul: {
+        kernel::Frame survey(plan, group, symbols);
+        for (const MatMulVariant& variant : matmul_variants(kernel::Product(survey), options)) {
+          launch(schedule_matmul, variant);
+          Step& step = launches.back().step;
+          step.name += " by " + to_string(variant);
+          step.flops = step.flops * variant.selected;
+        }
+        break;
+      }
       case fusion::Family::attention: launch(schedule_attention, options); break;
       case fusion::Family::rows:
         if (splits_rows(group, plan.graph)) {

@@ -14,7 +14,6 @@ inline constexpr int vector_lanes = 4;
 LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options);
 
 void schedule_pointwise(kernel::Frame& frame);
-void schedule_matmul(kernel::Frame& frame, const CudaOptions& options);
 void schedule_attention(kernel::Frame& frame, const CudaOptions& options);
 
 // A few long rows would leave most of a GPU idle, so their kernel is split into two launches: many blocks

@@ -1,0 +1,146 @@
+#include "sinter/codegen/cuda/schedule/product_block.hpp"
+
+#include "sinter/codegen/cuda/schedule/schedule.hpp"
+#include "sinter/codegen/kernel/arithmetic.hpp"
+#include "sinter/codegen/kernel/vector_loops.hpp"
+
+namespace sinter::cuda {
+namespace {
+
+using namespace kernel;
+
+// More sums than this would not fit in shared memory together, and are finished in several passes.
+constexpr int most_sums_in_a_pass = 64 * 128;
+
+// A place on an axis that is cut into tiles, of which the last may overhang.
+struct Coordinate {
+  Coordinate(Dim place, const Dim& length, int tile)
+      : wanted(std::move(place)), extent(length), overhangs(may_leave_remainder(length, tile)) {}
+
+  Dim clamped() const { return overhangs ? min(wanted, extent - 1) : wanted; }
+  Value is_inside(Builder& k) const { return k.index(wanted) < k.index(extent); }
+
+  Lanes lanes_inside(Builder& k, int lanes) const {
+    if (!overhangs) return {lanes};
+    if (may_leave_remainder(extent, lanes)) return first_lanes(k, max(extent - wanted, 0), lanes);
+    return {lanes, k.splat(is_inside(k), lanes)};
+  }
+
+  void if_inside(Builder& k, const Builder::Body& body) const {
+    if (overhangs) {
+      k.if_less(wanted, extent, body);
+    } else {
+      body();
+    }
+  }
+
+  Dim wanted;
+  Dim extent;
+  bool overhangs;
+};
+
+Value as_dtype(Value value, DType dtype) { return value.dtype() == dtype ? value : bitcast(value, dtype); }
+
+}  // namespace
+
+void ProductBlock::launch(Frame& frame, const Size& size, const Dim& selected,
+                          const std::function<void(const ProductBlock&)>& body) {
+  Builder& k = frame.builder();
+  ProductBlock block(frame, size);
+  const Product& product = block.product_;
+  const Shape blocks{product.batches(), ceil_div(product.rows(), size.rows),
+                     ceil_div(product.columns(), size.columns)};
+  k.for_blocks(selected * element_count(blocks), size.threads, [&](const Dim& number, const Dim& thread) {
+    const Index parts = fusion::delinearize(number, blocks);
+    block.batch_ = parts[0];
+    block.first_row_ = k.bounded(parts[1], blocks[1]) * size.rows;
+    block.first_column_ = k.bounded(parts[2], blocks[2]) * size.columns;
+    block.thread_ = thread;
+    body(block);
+  });
+}
+
+Along ProductBlock::contiguous_axis(const Product& product, Side side) {
+  const bool left = side == Side::left;
+  const MatrixOperand& operand = left ? product.left() : product.right();
+  return operand.is_contiguous_along(left ? -2 : -1) ? Along::width : Along::depth;
+}
+
+// Clamping and masks stand in for branches, so that all of an address but its step is computed ahead of the
+// loop over the depth.
+Value ProductBlock::fetch(Side side, const Dim& position, const Dim& step, Along axis, int lanes) const {
+  Builder& k = builder();
+  const Coordinate width = side == Side::left
+                               ? Coordinate(first_row_ + position, product_.rows(), size_.rows)
+                               : Coordinate(first_column_ + position, product_.columns(), size_.columns);
+  const Coordinate depth(step, product_.depth(), size_.depth);
+  Lanes active = (axis == Along::depth ? depth : width).lanes_inside(k, lanes);
+  if (axis == Along::width && depth.overhangs)
+    active.mask = k.splat(active.mask ? *active.mask & depth.is_inside(k) : depth.is_inside(k), lanes);
+
+  const Dim positions = width.clamped() + (axis == Along::width ? k.lane(lanes) : 0);
+  const Dim steps = depth.clamped() + (axis == Along::depth ? k.lane(lanes) : 0);
+  return side == Side::left
+             ? product_.left().stored_vector(product_.left_index(batch_, positions, steps), active)
+             : product_.right().stored_vector(product_.right_index(batch_, steps, positions), active);
+}
+
+int ProductBlock::pitch() const { return size_.columns + vector_lanes; }
+
+int ProductBlock::pass_rows() const {
+  return std::min(size_.rows, most_sums_in_a_pass / (size_.slices * size_.columns));
+}
+
+Dim ProductBlock::place_of(const Dim& slice, const Dim& row, const Dim& column) const {
+  return (slice * pass_rows() + row) * pitch() + column + builder().lane(vector_lanes);
+}
+
+// Going through shared memory also lets one copy of the epilogue serve all of a thread's sums.
+void ProductBlock::finish(Buffer shared, std::span<const PartialSums> parts,
+                          std::optional<Value> contributes) const {
+  Builder& k = builder();
+  const int passes = size_.rows / pass_rows();
+  const int vectors = pass_rows() * size_.columns / vector_lanes;
+  const auto when = [&](std::optional<Value> condition, const Builder::Body& body) {
+    return condition ? k.branch(*condition, body) : body();
+  };
+  k.for_each(passes, [&](const Dim& pass) {
+    k.if_less(0, pass, [&] { k.barrier(); });
+    when(contributes, [&] {
+      for (const PartialSums& part : parts) {
+        const Dim place = place_of(part.slice, part.row % pass_rows(), part.column);
+        when(passes > 1 ? std::optional(equal(k.index(part.row / pass_rows()), k.index(pass))) : std::nullopt,
+             [&] { k.store(shared, place, as_dtype(part.sums, shared.dtype), {vector_lanes}); });
+      }
+    });
+    k.barrier();
+    k.for_each(ceil_div(vectors, size_.threads), [&](const Dim& turn) {
+      const Dim vector = turn * size_.threads + thread_;
+      k.if_less(vector, vectors, [&] { finish_vector(shared, pass, k.bounded(vector, vectors)); });
+    });
+  });
+}
+
+void ProductBlock::finish_vector(Buffer shared, const Dim& pass, const Dim& vector) const {
+  Builder& k = builder();
+  const Dim line = vector / (size_.columns / vector_lanes);
+  const Dim start = vector % (size_.columns / vector_lanes) * vector_lanes;
+  const Coordinate row(first_row_ + pass * pass_rows() + line, product_.rows(), size_.rows);
+  const Coordinate column(first_column_ + start, product_.columns(), size_.columns);
+  const auto sums_of = [&](int slice) {
+    return as_dtype(k.load(shared, place_of(slice, line, start), {vector_lanes}), product_.dtype());
+  };
+  row.if_inside(k, [&] {
+    column.if_inside(k, [&] {
+      Value total = sums_of(0);
+      for (int slice = 1; slice < size_.slices; ++slice) total = total + sums_of(slice);
+      const Lanes active = may_leave_remainder(column.extent, vector_lanes)
+                               ? column.lanes_inside(k, vector_lanes)
+                               : Lanes{vector_lanes};
+      emit_epilogue(frame_, product_.result_index(batch_, row.wanted, column.wanted + k.lane(vector_lanes)),
+                    total, active);
+    });
+  });
+}
+
+}  // namespace sinter::cuda
