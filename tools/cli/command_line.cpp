@@ -31,13 +31,15 @@ constexpr auto run_footer = R"(Examples:
 
 constexpr auto bench_footer = R"(Examples:
   sinter bench model.onnx --input x=x.npy --threads 1 --json
-  sinter bench model.onnx --dim batch=16 --dim seq=128 --profile)";
+  sinter bench model.onnx --dim batch=16 --dim seq=128 --profile
+  sinter bench model.onnx --target cuda --on-device)";
 
 constexpr auto dump_footer = R"(With no options, reports the inputs and outputs and what each pass did.
 
 Examples:
   sinter dump model.onnx --after recognize
   sinter dump model.onnx --emit asm --isa avx2
+  sinter dump model.onnx --emit ptx --arch sm_90
   sinter dump model.onnx -o model.sg)";
 
 constexpr auto verify_footer =
@@ -51,11 +53,11 @@ Examples:
 struct Flags {
   std::string model;
   std::vector<std::string> paths, inputs, dims, outputs, disabled_passes, disabled_rules;
-  std::string target = "cpu", isa = "native", format = "text";
+  std::string target, isa, architecture, format = "text";
   std::string output_folder, output_file, after, emit;
   int threads = 0;
   double seconds = BenchCommand().seconds;
-  bool fast_math = false, json = false, profile = false;
+  bool fast_math = false, tf32 = false, json = false, profile = false, on_device = false;
 };
 
 void add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values, const char* form,
@@ -68,13 +70,17 @@ void add_common_flags(CLI::App& app, Flags& flags) {
                  "An input's value, from .npy or ONNX .pb. Inputs not given are generated");
   add_repeatable(app, "--dim", flags.dims, "NAME=N|LO..HI", "Fix or bound a symbolic size before compiling");
   add_repeatable(app, "--output", flags.outputs, "NODE", "Append an intermediate value to the outputs");
-  app.add_option("--target", flags.target, "cpu (the default), or reference for the reference evaluator")
+  app.add_option("--target", flags.target,
+                 "cpu (the default), cuda, or reference for the reference evaluator")
       ->type_name("NAME");
   app.add_option("--isa", flags.isa, "Schedule for native (the default), avx512, avx2, sse or neon")
       ->type_name("NAME");
   app.add_option("--threads", flags.threads, "Threads for a run (default: one for each processor)")
       ->type_name("N")
       ->check(CLI::Range(1, most_threads).description(""));
+  app.add_option("--arch", flags.architecture, "For CUDA: the GPU to compile for (default: the device's own)")
+      ->type_name("sm_NN");
+  app.add_flag("--tf32", flags.tf32, "For CUDA: let f32 matrix products round their operands to TF32");
   app.add_flag("--fast-math", flags.fast_math,
                "Allow rewrites that move NaN, infinity or the sign of a zero");
   add_repeatable(app, "--disable-pass", flags.disabled_passes, "NAME", "Skip a pass; see 'sinter passes'");
@@ -97,13 +103,14 @@ void add_commands(CLI::App& app, Flags& flags) {
       add_model_command(app, flags, "bench", "Time a model's compile and its runs", bench_footer);
   bench.add_flag("--json", flags.json, "Print one JSON object");
   bench.add_flag("--profile", flags.profile, "Also time each kernel");
+  bench.add_flag("--on-device", flags.on_device, "For CUDA: keep the inputs and outputs in device memory");
   bench.add_option("--seconds", flags.seconds, "How long to time runs for (default 1)")->type_name("S");
 
   CLI::App& dump =
       add_model_command(app, flags, "dump", "Show what the compiler makes of a model", dump_footer);
   dump.add_option("--after", flags.after, "The graph after a pass, after 'import', or after 'all' in turn")
       ->type_name("PASS");
-  dump.add_option("--emit", flags.emit, "graph, kernels, llvm or asm")->type_name("STAGE");
+  dump.add_option("--emit", flags.emit, "graph, kernels, llvm, asm, cuda or ptx")->type_name("STAGE");
   dump.add_option("--format", flags.format, "text")->type_name("NAME");
   dump.add_option("-o", flags.output_file, "Write to a file. Graph text written so loads again as a MODEL")
       ->type_name("FILE");
@@ -165,16 +172,35 @@ ModelOptions model_options(const Flags& flags, const std::string& path) {
   return model;
 }
 
-BackendOptions backend_options(const Flags& flags) {
-  if (flags.target == "cuda") {
-    throw Error(ErrorCode::unsupported, "Sinter has no CUDA back end. Use --target cpu");
+bool emits_cuda(const Flags& flags) { return flags.emit == "cuda" || flags.emit == "ptx"; }
+
+Target cuda_target(const Flags& flags) {
+  if (!flags.isa.empty()) throw UsageError("--isa is for the CPU. For CUDA, use --arch");
+  if (flags.architecture.empty()) return Target::cuda({.tf32 = flags.tf32});
+  const std::optional<std::int64_t> number =
+      flags.architecture.starts_with("sm_") ? parse_size(flags.architecture.substr(3)) : std::nullopt;
+  if (!number || *number < 10 || *number > 999)
+    throw UsageError(fmt::format("--arch takes sm_NN, such as sm_80, not '{}'", flags.architecture));
+  return Target::cuda({.architecture = static_cast<int>(*number), .tf32 = flags.tf32});
+}
+
+Target parse_target(const Flags& flags) {
+  if (flags.target == "cuda" || (flags.target.empty() && emits_cuda(flags))) return cuda_target(flags);
+  if (!flags.target.empty() && flags.target != "cpu" && flags.target != "reference") {
+    throw UsageError(fmt::format("--target takes cuda, cpu or reference, not '{}'", flags.target));
   }
-  if (flags.target != "cpu" && flags.target != "reference") {
-    throw UsageError(fmt::format("--target takes cpu or reference, not '{}'", flags.target));
-  }
-  const std::optional<Isa> isa = flags.isa == "native" ? Isa::native : parse_isa(flags.isa);
+  if (!flags.architecture.empty()) throw UsageError("--arch needs --target cuda");
+  if (flags.tf32) throw UsageError("--tf32 needs --target cuda");
+  if (flags.on_device) throw UsageError("--on-device needs --target cuda");
+  const std::optional<Isa> isa =
+      flags.isa.empty() || flags.isa == "native" ? Isa::native : parse_isa(flags.isa);
   if (!isa)
     throw UsageError(fmt::format("--isa takes native, avx512, avx2, sse or neon, not '{}'", flags.isa));
+  return Target::cpu(*isa);
+}
+
+BackendOptions backend_options(const Flags& flags) {
+  const Target target = parse_target(flags);
   const PassOptions passes{.fast_math = flags.fast_math,
                            .disabled_passes = {flags.disabled_passes.begin(), flags.disabled_passes.end()},
                            .disabled_rules = {flags.disabled_rules.begin(), flags.disabled_rules.end()}};
@@ -184,7 +210,7 @@ BackendOptions backend_options(const Flags& flags) {
     throw UsageError(error.what());
   }
   return {.reference = flags.target == "reference",
-          .compile = {.target = Target::cpu(*isa), .passes = passes},
+          .compile = {.target = target, .passes = passes},
           .context = {.threads = flags.threads}};
 }
 
@@ -196,8 +222,12 @@ Command bench_command(const Flags& flags) {
   if (flags.profile && flags.target == "reference") {
     throw UsageError("--profile times kernels, and --target reference has none");
   }
-  return BenchCommand{model_options(flags, flags.model), backend_options(flags), flags.seconds, flags.json,
-                      flags.profile};
+  return BenchCommand{model_options(flags, flags.model),
+                      backend_options(flags),
+                      flags.seconds,
+                      flags.json,
+                      flags.profile,
+                      flags.on_device};
 }
 
 Emit parse_emit(const Flags& flags) {
@@ -208,7 +238,9 @@ Emit parse_emit(const Flags& flags) {
   if (flags.emit == "kernels") return Emit::kernels;
   if (flags.emit == "llvm") return Emit::llvm;
   if (flags.emit == "asm") return Emit::assembly;
-  throw UsageError(fmt::format("--emit takes graph, kernels, llvm or asm, not '{}'", flags.emit));
+  if (flags.emit == "cuda") return Emit::cuda;
+  if (flags.emit == "ptx") return Emit::ptx;
+  throw UsageError(fmt::format("--emit takes graph, kernels, llvm, asm, cuda or ptx, not '{}'", flags.emit));
 }
 
 void check_after(const Flags& flags) {
@@ -233,6 +265,9 @@ Command dump_command(const Flags& flags) {
   }
   if (backend.reference && (emit > Emit::graph || flags.after == "fuse")) {
     throw UsageError("--target reference has no kernels to show");
+  }
+  if (emit > Emit::kernels && emits_cuda(flags) != backend.compile.target.cuda_options().has_value()) {
+    throw UsageError(fmt::format("--target {} has no {} to show", flags.target, flags.emit));
   }
   return DumpCommand{model_options(flags, flags.model), backend, emit, flags.after, flags.output_file};
 }

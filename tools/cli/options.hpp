@@ -42,9 +42,10 @@ struct BenchCommand {
   double seconds = 1;
   bool json = false;
   bool profile = false;
+  bool on_device = false;  // the inputs and outputs stay in device memory
 };
 
-enum class Emit { report, graph, kernels, llvm, assembly };
+enum class Emit { report, graph, kernels, llvm, assembly, cuda, ptx };
 
 struct DumpCommand {
   ModelOptions model;

@@ -5,6 +5,7 @@
 
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
+#include "sinter/runtime/cuda/device.hpp"
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/inputs/inputs.hpp"
 #include "sinter/tools/cli/model.hpp"
@@ -71,6 +72,21 @@ std::optional<std::int64_t> peak_resident_bytes() {
   return std::nullopt;
 }
 
+// Points the views at copies in device memory, which it returns. An input that decides a shape stays behind.
+std::vector<DeviceTensor> move_to_device(const CudaDevice& device, const Signature& signature,
+                                         std::span<TensorView> inputs, std::span<MutableTensorView> outputs) {
+  std::vector<DeviceTensor> copies;
+  copies.reserve(inputs.size() + outputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!signature.inputs[i].pinned) inputs[i] = copies.emplace_back(device.upload(inputs[i])).view();
+  }
+  for (MutableTensorView& output : outputs) {
+    const Extents extents(output.extents.begin(), output.extents.end());
+    output = copies.emplace_back(device, output.dtype, extents).mutable_view();
+  }
+  return copies;
+}
+
 void measure_compiled(Graph graph, std::span<const Tensor> inputs, const BenchCommand& command,
                       Measurement& result) {
   const Stopwatch compiling;
@@ -83,7 +99,15 @@ void measure_compiled(Graph graph, std::span<const Tensor> inputs, const BenchCo
   std::vector<MutableTensorView> output_views(outputs.size());
   std::ranges::transform(inputs, input_views.begin(), &Tensor::view);
   std::ranges::transform(outputs, output_views.begin(), &Tensor::mutable_view);
-  const auto run = [&] { context.run(input_views, output_views); };
+  std::vector<DeviceTensor> on_device;
+  if (command.on_device) {
+    const CudaDevice device(command.backend.compile.target.cuda_options()->device);
+    on_device = move_to_device(device, executable.signature(), input_views, output_views);
+  }
+  const auto run = [&] {
+    context.run(input_views, output_views);
+    context.synchronize();
+  };
   result.run_ms = time_warm_runs(run, command.seconds);
   result.kernels = executable.kernel_count();
   result.arena_bytes = context.arena_bytes();

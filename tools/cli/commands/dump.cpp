@@ -113,6 +113,8 @@ Status execute(const DumpCommand& command) {
     case Emit::kernels: show(Listing::kernels); break;
     case Emit::llvm: show(Listing::llvm); break;
     case Emit::assembly: show(Listing::assembly); break;
+    case Emit::cuda: show(Listing::cuda); break;
+    case Emit::ptx: show(Listing::ptx); break;
   }
   return Status::success;
 }

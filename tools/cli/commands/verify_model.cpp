@@ -14,8 +14,10 @@ namespace {
 
 // As a share of an output's largest magnitude, since an element near zero may be the difference of large
 // ones. Each leaves room for the rounding of a deep model; the 16-bit floats need less, as they sum in f32.
-double allowed_share(DType dtype) {
-  switch (dtype) {
+// TF32 has the precision of f16.
+double allowed_share(DType dtype, const Target& target) {
+  const bool tf32 = target.cuda_options() && target.cuda_options()->tf32;
+  switch (dtype == DType::f32 && tf32 ? DType::f16 : dtype) {
     case DType::f64: return 1e-10;
     case DType::f32: return 1e-4;
     case DType::f16: return 1e-2;
@@ -48,7 +50,8 @@ Status execute(const VerifyModelCommand& command) {
 
   Status status = Status::success;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    const double allowed = allowed_share(expected[i].dtype()) * largest_magnitude(expected[i]);
+    const double allowed =
+        allowed_share(expected[i].dtype(), command.backend.compile.target) * largest_magnitude(expected[i]);
     const Comparison result = compare(actual[i], expected[i], {.absolute = allowed});
     const bool right = result.fault.empty();
     print_line("{}: {} {} (largest difference {:.3g}, allowed {:.3g})",
