@@ -1,5 +1,6 @@
 # Each ```cpp block with a main() in README.md or docs/ becomes a program and a test. If the next block is
 # ```text, that is what the program must print. It runs in a folder that holds a small model.onnx.
+# One that asks for a GPU gets the simulator.
 
 # Takes the next fenced block off the front of the text. The language is left undefined if there is none.
 function(take_block text_variable language_variable body_variable)
@@ -34,7 +35,11 @@ endfunction()
 
 # `rest` is the page from the end of the sample on.
 function(add_sample name code rest)
-  if(NOT SINTER_WITH_LLVM AND code MATCHES "sinter/codegen/")
+  string(REGEX MATCH "Target::cuda|CudaCompiler|CudaDevice" uses_cuda "${code}")
+  if(uses_cuda AND NOT SINTER_WITH_CUDA)
+    sinter_skipped_test(${name} "SINTER_WITH_CUDA is off")
+    return()
+  elseif(NOT uses_cuda AND NOT SINTER_WITH_LLVM AND code MATCHES "sinter/codegen/")
     sinter_skipped_test(${name} "it needs the CPU back end")
     return()
   endif()
@@ -49,6 +54,9 @@ function(add_sample name code rest)
   endif()
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${name}> -DEXPECTED=${expected}
                                 -P ${CMAKE_CURRENT_SOURCE_DIR}/run_sample.cmake)
+  if(uses_cuda)
+    sinter_use_simulator(${name} ${name})
+  endif()
 endfunction()
 
 sinter_program(write_sample_model SOURCES write_sample_model.cpp LINK sinter::test_onnx)

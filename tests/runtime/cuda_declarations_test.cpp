@@ -9,6 +9,8 @@
 
 #include "sinter/codegen/cuda/nvrtc_functions.hpp"
 #include "sinter/runtime/cuda/driver.hpp"
+#include "sinter/tests/graph/expect.hpp"
+#include "sinter/tests/support/changed_variable.hpp"
 
 // The header declares only the latest version of a function, under its exported name. These first versions
 // take their types from the toolkit's table of all versions.
@@ -102,10 +104,15 @@ SAME_FIELD(parameters, kernelParams);
 SAME_FIELD(extra, extra);
 
 // An old version may have the same type and another meaning.
-TEST_CASE("no symbol is one that the header replaces by a later version") {
+TEST_CASE("no symbol is one that the header replaces by a later version"){
 #define SPELLING(text) #text
 #define IS_LATEST(member, symbol, ...) CHECK(std::string(#symbol) == SPELLING(symbol));
-  SINTER_CUDA_DRIVER_FUNCTIONS(IS_LATEST)
+    SINTER_CUDA_DRIVER_FUNCTIONS(IS_LATEST)}
+
+// The toolkit's stub exports what a driver does, and refuses to start.
+TEST_CASE("the driver exports every symbol") {
+  const test::ChangedVariable stub("SINTER_CUDA_DRIVER", SINTER_CUDA_STUB);
+  CHECK_ERROR(load_driver(), unsupported, "the toolkit's stub");
 }
 
 }  // namespace

@@ -3,7 +3,8 @@ find_package(nlohmann_json REQUIRED)
 sinter_library(test_workspace SOURCES workspace.cpp LINK sinter::modules sinter::test_main)
 target_compile_options(sinter_test_workspace PRIVATE -O0)
 target_compile_definitions(sinter_test_workspace PRIVATE SINTER_PROGRAM="$<TARGET_FILE:sinter>"
-                                                         SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>)
+                                                         SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>
+                                                         SINTER_WITH_CUDA=$<BOOL:${SINTER_WITH_CUDA}>)
 
 sinter_test(cli SOURCES bad_input_test.cpp commands_test.cpp LINK sinter::test_workspace sinter::test_onnx)
 target_compile_definitions(test_cli PRIVATE SINTER_VERSION="${PROJECT_VERSION}")
@@ -15,4 +16,13 @@ if(SINTER_WITH_LLVM)
   add_dependencies(test_cli_generated_code sinter)
 else()
   sinter_skipped_test(cli_generated_code "it needs the CPU back end")
+endif()
+
+if(SINTER_WITH_CUDA)
+  sinter_test(cli_cuda SOURCES cuda_test.cpp LINK sinter::test_workspace nlohmann_json::nlohmann_json)
+  add_dependencies(test_cli_cuda sinter)
+  sinter_use_simulator(cli_cuda test_cli_cuda)
+  sinter_use_simulator(cli test_cli)
+else()
+  sinter_skipped_test(cli_cuda "SINTER_WITH_CUDA is off")
 endif()

@@ -62,8 +62,6 @@ TEST_CASE_FIXTURE(Lookup, "every unsupported operator is listed") {
   fails("dump odd.onnx", unsupported, {"Sharpen", "Blur"});
 }
 
-TEST_CASE_FIXTURE(Lookup, "the CUDA target") { fails("run m.sg --target cuda", unsupported, {"CUDA"}); }
-
 TEST_CASE_FIXTURE(Lookup, "a wrong name") {
   save("ids.npy", Tensor(DType::i64, {1, 4}));
   refuses("m.sg --input tokens=ids.npy", bad_input, {"no input 'tokens'", "'ids', 'mask'"});
@@ -136,6 +134,13 @@ TEST_CASE_FIXTURE(Lookup, "wrong usage") {
   fails("dump m.sg --after cse --disable-pass cse", wrong_usage, {"'cse'"});
   fails("dump m.sg --after cse --emit llvm", wrong_usage, {"--after"});
   fails("dump m.sg --emit llvm --target reference", wrong_usage, {"no kernels"});
+  fails("dump m.sg --emit llvm --target cuda", wrong_usage, {"--target cuda has no llvm"});
+  fails("dump m.sg --emit ptx --target cpu", wrong_usage, {"--target cpu has no ptx"});
+  fails("run m.sg --target cuda --isa avx2", wrong_usage, {"--isa", "--arch"});
+  for (const std::string architecture : {"80", "sm_", "sm_0", "sm_90a", "sm_4294967376"})
+    fails("run m.sg --target cuda --arch " + architecture, wrong_usage, {"sm_NN", architecture});
+  for (const std::string flag : {"--arch sm_80", "--tf32", "--on-device"})
+    fails("bench m.sg " + flag, wrong_usage, {"needs --target cuda"});
   fails("dump m.sg --emit bytecode", wrong_usage, {"'bytecode'"});
   fails("dump m.sg --format yaml", wrong_usage, {"'yaml'"});
   fails("verify . --dim seq=1", wrong_usage, {"--dim"});

@@ -109,6 +109,7 @@ void check_lacks(const std::string& text, Words words) {
 std::vector<std::string> target_flags() {
   std::vector<std::string> flags = {" --target reference"};
   if (SINTER_WITH_LLVM) flags.emplace_back(" --target cpu");
+  if (SINTER_WITH_CUDA) flags.emplace_back(" --target cuda");
   return flags;
 }
 

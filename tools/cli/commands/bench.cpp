@@ -72,6 +72,15 @@ std::optional<std::int64_t> peak_resident_bytes() {
   return std::nullopt;
 }
 
+std::vector<Tensor> make_outputs(const Executable& executable, std::span<const Tensor> inputs) {
+  std::vector<Extents> input_shapes(inputs.size());
+  std::ranges::transform(inputs, input_shapes.begin(), &Tensor::extents);
+  std::vector<Tensor> outputs;
+  for (const Extents& shape : executable.output_shapes(input_shapes))
+    outputs.emplace_back(executable.signature().outputs[outputs.size()].type.dtype, shape);
+  return outputs;
+}
+
 // Points the views at copies in device memory, which it returns. An input that decides a shape stays behind.
 std::vector<DeviceTensor> move_to_device(const CudaDevice& device, const Signature& signature,
                                          std::span<TensorView> inputs, std::span<MutableTensorView> outputs) {
@@ -94,7 +103,7 @@ void measure_compiled(Graph graph, std::span<const Tensor> inputs, const BenchCo
   Context context = executable.make_context(command.backend.context);
   result.compile_ms += compiling.milliseconds();
 
-  std::vector<Tensor> outputs = context.run(inputs);
+  std::vector<Tensor> outputs = make_outputs(executable, inputs);
   std::vector<TensorView> input_views(inputs.size());
   std::vector<MutableTensorView> output_views(outputs.size());
   std::ranges::transform(inputs, input_views.begin(), &Tensor::view);
