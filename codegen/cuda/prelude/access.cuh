@@ -38,6 +38,19 @@ DEVICE_FUNCTION void load(T (&lanes)[N], const T* address, const bool* wanted = 
   LANES(N) lanes[l] = wanted == nullptr || wanted[l] ? address[l] : T();
 }
 
+// Both ways of loading 16-bit elements give pairs of them. So the wide one leaves its registers as they come,
+// and nothing waits for it until they are used.
+template <int N>
+DEVICE_FUNCTION void load(u16 (&lanes)[N], const u16* address, const bool* wanted = nullptr) {
+  u32 pairs[N / 2] = {};
+  if (is_whole<N>(address, wanted)) {
+    load_aligned(pairs, (const u32*)address);
+  } else {
+    LANES(N) if (wanted == nullptr || wanted[l]) pairs[l / 2] |= (u32)address[l] << l % 2 * 16;
+  }
+  LANES(N) lanes[l] = (u16)(pairs[l / 2] >> l % 2 * 16);
+}
+
 template <typename T, int N>
 DEVICE_FUNCTION void store(T* address, const T (&lanes)[N], const bool* wanted = nullptr) {
   if (is_whole<N>(address, wanted)) return store_aligned(address, lanes);

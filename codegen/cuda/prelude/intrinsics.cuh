@@ -8,7 +8,8 @@ typedef short i16;
 typedef int i32;
 typedef long long i64;
 
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// Without the 1, ptxas may spill a few registers to fit one more block on a multiprocessor.
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, 1)
 #define DEVICE_FUNCTION __device__ __forceinline__
 #define SHARED_ARRAY(type, name, count) __shared__ __align__(16) type name[count]
 #define UNROLL _Pragma("unroll")

@@ -4,7 +4,6 @@
 #include "sinter/codegen/cuda/schedule/panel.hpp"
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
-#include "sinter/codegen/kernel/elements.hpp"
 #include "sinter/codegen/kernel/tile.hpp"
 
 namespace sinter::cuda {
@@ -78,7 +77,7 @@ class FewRowsSchedule {
     Patch left = fetch(Side::left, 0, block_.size().rows, first_step, Along::depth);
     // Only now, with every load under way, is the first of them waited for.
     for (Patch* patch : {&right, &left}) {
-      for (Value& vector : patch->vectors) vector = from_storage(vector, block_.product().node().type.dtype);
+      for (Value& vector : patch->vectors) vector = block_.decode(vector);
     }
     for (int step = 0; step < layout_.steps; ++step) {
       sums_.add_outer_product([&](int row) { return left.at(row, step); },

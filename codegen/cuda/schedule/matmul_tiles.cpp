@@ -25,35 +25,29 @@ class TileSchedule {
   }
 
  private:
-  struct Fetched {
-    std::vector<Value> left;
-    std::vector<Value> right;
-  };
-
+  // The next step's loads come before the barrier. Without one between them, the compiler would move them
+  // down past the arithmetic, and nothing would hide their latency.
   void walk_depth() const {
     const Dim steps = ceil_div(block_.product().depth(), block_.size().depth);
-    store(0, fetch(0));
-    k_.barrier();
+    const Panel::Staging left = left_.fetch_first();
+    const Panel::Staging right = right_.fetch_first();
     k_.for_each(steps, [&](const Dim& number) {
-      // The last step fetches itself again, which nothing waits for.
-      const Fetched next = fetch(k_.bounded(min(number + 1, steps - 1), steps));
+      left_.store(left, shared_, origin(Side::left, number));
+      right_.store(right, shared_, origin(Side::right, number));
+      k_.if_less(number + 1, steps, [&] {
+        left_.fetch(left, number + 1);
+        right_.fetch(right, number + 1);
+      });
+      k_.barrier();
       sums_->add_step(number, [&](Side side, const Dim& position, const Dim& word) {
         return (side == Side::left ? left_ : right_).read(shared_, origin(side, number), position, word);
       });
-      k_.if_less(number + 1, steps, [&] { store(number + 1, next); });
-      k_.barrier();
     });
+    k_.barrier();
   }
 
   Dim origin(Side side, const Dim& number) const {
     return number % 2 * (left_.words() + right_.words()) + (side == Side::left ? 0 : left_.words());
-  }
-
-  Fetched fetch(const Dim& number) const { return {left_.fetch(number), right_.fetch(number)}; }
-
-  void store(const Dim& number, const Fetched& fetched) const {
-    left_.store(shared_, origin(Side::left, number), fetched.left);
-    right_.store(shared_, origin(Side::right, number), fetched.right);
   }
 
   const ProductBlock& block_;

@@ -14,10 +14,6 @@ Value round_to_tf32(Value value) {
   return select(is_nan(value), 0x7FC00000, (bits_of(value) + 0x1000) & 0xFFFFE000);
 }
 
-Value pack_halves(Value low, Value high) {
-  return convert(low, DType::u32) | convert(high, DType::u32) << 16;
-}
-
 }  // namespace
 
 Value Patch::at(int position, int step) const {
@@ -62,7 +58,7 @@ std::pair<Dim, Dim> Panel::share(int turn) const {
           block_.thread() % in_a_line * vector_lanes};
 }
 
-std::vector<Value> Panel::fetch(const Dim& number) const {
+std::vector<Value> Panel::load_share(const Dim& number) const {
   const int packing = elements_per_word(tile_);
   const Dim first = number * tile_.depth;
   std::vector<Value> fetched;
@@ -78,23 +74,33 @@ std::vector<Value> Panel::fetch(const Dim& number) const {
   return fetched;
 }
 
-// A word of 16-bit floats holds two neighbours along the depth.
-Value Panel::to_words(std::span<const Value> fetched) const {
-  const Value first = fetched.front();
-  if (!tile_.mma) return from_storage(first, block_.product().node().type.dtype);
-  if (tile_.mma == MmaKind::tf32) return round_to_tf32(first);
-  if (axis_ == Along::width) return pack_halves(first, fetched.back());
-  Builder& k = block_.builder();
-  return pack_halves(k.shuffle(first, first, {0, 2, 4, 6}), k.shuffle(first, first, {1, 3, 5, 7}));
+Panel::Staging Panel::fetch_first() const {
+  Staging staging;
+  for (const Value& vector : load_share(0)) staging.push_back(block_.builder().variable(vector));
+  return staging;
 }
 
-void Panel::store(Buffer shared, const Dim& origin, std::span<const Value> fetched) const {
+void Panel::fetch(const Staging& staging, const Dim& number) const {
+  const std::vector<Value> vectors = load_share(number);
+  for (std::size_t i = 0; i < vectors.size(); ++i) staging[i].set(vectors[i]);
+}
+
+// For tensor cores, a word of 16-bit floats holds two neighbours along the depth.
+Value Panel::to_words(std::span<const Variable> fetched) const {
+  const Value first = fetched.front().get();
+  if (!tile_.mma) return block_.decode(first);
+  if (tile_.mma == MmaKind::tf32) return round_to_tf32(first);
+  if (axis_ == Along::depth) return first;
+  return unpair(first) | unpair(fetched.back().get()) << 16;
+}
+
+void Panel::store(const Staging& staging, Buffer shared, const Dim& origin) const {
   Builder& k = block_.builder();
-  const std::size_t each = fetched.size() / turns();
+  const std::size_t each = staging.size() / turns();
   for (int turn = 0; turn < turns(); ++turn) {
     const auto [line, start] = share(turn);
     k.store(shared, origin + offset_of(line, start) + k.lane(vector_lanes),
-            to_words(fetched.subspan(turn * each, each)), {vector_lanes});
+            to_words(std::span(staging).subspan(turn * each, each)), {vector_lanes});
   }
 }
 

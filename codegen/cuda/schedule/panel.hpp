@@ -23,13 +23,17 @@ int elements_per_word(const BlockTile& tile);
 // that is. For tensor cores its words are u32; otherwise they have the product's arithmetic dtype.
 class Panel {
  public:
+  // A thread's share of one step, between global memory and shared.
+  using Staging = std::vector<kernel::Variable>;
+
   Panel(const ProductBlock& block, const BlockTile& tile, Side side);
 
   std::int64_t words() const;
 
-  // Starts loading this thread's share of step `number`. Nothing waits for it until `store`.
-  std::vector<kernel::Value> fetch(const Dim& number) const;
-  void store(kernel::Buffer shared, const Dim& origin, std::span<const kernel::Value> fetched) const;
+  // These start loading step 0, or step `number`. Nothing waits for the loads until `store`.
+  Staging fetch_first() const;
+  void fetch(const Staging& staging, const Dim& number) const;
+  void store(const Staging& staging, kernel::Buffer shared, const Dim& origin) const;
   // A square of a vector's length each way. `position` and `word` are multiples of that.
   Patch read(kernel::Buffer shared, const Dim& origin, const Dim& position, const Dim& word) const;
 
@@ -41,7 +45,8 @@ class Panel {
   Dim offset_of(const Dim& line, const Dim& start) const;
   // The line, and the start within it, of a vector that this thread copies.
   std::pair<Dim, Dim> share(int turn) const;
-  kernel::Value to_words(std::span<const kernel::Value> fetched) const;
+  std::vector<kernel::Value> load_share(const Dim& number) const;
+  kernel::Value to_words(std::span<const kernel::Variable> fetched) const;
 
   const ProductBlock& block_;
   BlockTile tile_;

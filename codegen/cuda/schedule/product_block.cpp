@@ -2,6 +2,7 @@
 
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
+#include "sinter/codegen/kernel/elements.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 
 namespace sinter::cuda {
@@ -41,7 +42,26 @@ struct Coordinate {
 
 Value as_dtype(Value value, DType dtype) { return value.dtype() == dtype ? value : bitcast(value, dtype); }
 
+Value pair_up(Value halves) {
+  const auto half = [&](int lane) { return convert(extract(halves, lane, 1), DType::u32); };
+  std::vector<Value> pairs;
+  for (int lane = 0; lane < halves.lanes(); lane += 2) {
+    const Value low = half(lane);
+    pairs.push_back(low | half(lane + 1) << 16);
+  }
+  return halves.builder->join(pairs);
+}
+
 }  // namespace
+
+Value unpair(Value pairs) {
+  std::vector<Value> halves;
+  for (int lane = 0; lane < pairs.lanes(); ++lane) {
+    const Value pair = extract(pairs, lane, 1);
+    halves.insert(halves.end(), {pair & 0xFFFF, pair >> 16});
+  }
+  return pairs.builder->join(halves);
+}
 
 void ProductBlock::launch(Frame& frame, const Size& size, const Dim& selected,
                           const std::function<void(const ProductBlock&)>& body) {
@@ -80,9 +100,16 @@ Value ProductBlock::fetch(Side side, const Dim& position, const Dim& step, Along
 
   const Dim positions = width.clamped() + (axis == Along::width ? k.lane(lanes) : 0);
   const Dim steps = depth.clamped() + (axis == Along::depth ? k.lane(lanes) : 0);
-  return side == Side::left
-             ? product_.left().stored_vector(product_.left_index(batch_, positions, steps), active)
-             : product_.right().stored_vector(product_.right_index(batch_, steps, positions), active);
+  const Value stored =
+      side == Side::left
+          ? product_.left().stored_vector(product_.left_index(batch_, positions, steps), active)
+          : product_.right().stored_vector(product_.right_index(batch_, steps, positions), active);
+  return is_half(product_.node().type.dtype) ? pair_up(stored) : stored;
+}
+
+Value ProductBlock::decode(Value fetched) const {
+  const DType dtype = product_.node().type.dtype;
+  return from_storage(is_half(dtype) ? unpair(fetched) : fetched, dtype);
 }
 
 int ProductBlock::pitch() const { return size_.columns + vector_lanes; }

@@ -19,6 +19,9 @@ struct PartialSums {
   kernel::Value sums;
 };
 
+// The low and then the high half of each u32, in a lane of its own.
+kernel::Value unpair(kernel::Value pairs);
+
 class ProductBlock {
  public:
   struct Size {
@@ -42,7 +45,10 @@ class ProductBlock {
 
   // A vector of an operand as it is stored, from the block's `position` and the product's `step` on. Lanes
   // beyond the depth are 0, and those beyond the result's edge are arbitrary. The depth must not be 0.
+  // 16-bit floats come in pairs, as u32, since taking them apart would mean waiting for the load.
   kernel::Value fetch(Side side, const Dim& position, const Dim& step, Along axis, int lanes) const;
+  // The elements of a fetched vector, in the product's arithmetic dtype.
+  kernel::Value decode(kernel::Value fetched) const;
 
   // The elements of shared memory that `finish` needs.
   std::int64_t finishing_space() const { return std::int64_t{size_.slices} * pass_rows() * pitch(); }
