@@ -3,15 +3,24 @@ find_package(doctest REQUIRED)
 # A suite that cannot run here prints why and exits with this status, which CTest counts as skipped.
 set(SINTER_SKIP_STATUS 77)
 
-# sinter_test(name SOURCES files... LINK libraries...) defines the suite bin/test_<name>, which runs from
-# the top of the source tree.
-function(sinter_test name)
+# sinter_suite(name SOURCES files... LINK libraries...) builds bin/test_<name>.
+function(sinter_suite name)
   cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
   sinter_program(test_${name} SOURCES ${arg_SOURCES} LINK sinter::test_main ${arg_LINK})
   # Optimising assertions takes the compiler far longer than running them unoptimised does.
   target_compile_options(test_${name} PRIVATE -O0)
-  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# sinter_run_suite(name suite arguments...) is a test that runs bin/test_<suite> from the top of the source tree.
+function(sinter_run_suite name suite)
+  add_test(NAME ${name} COMMAND test_${suite} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS})
+endfunction()
+
+# sinter_test(name SOURCES files... LINK libraries...) builds a suite and runs it.
+function(sinter_test name)
+  sinter_suite(${name} ${ARGN})
+  sinter_run_suite(${name} ${name})
 endfunction()
 
 # sinter_skipped_test(name reason) stands in for a test that this configuration cannot build.
@@ -29,11 +38,22 @@ function(sinter_use_simulator test program)
   set_property(TEST ${test} APPEND PROPERTY LABELS cuda)
 endfunction()
 
+# sinter_cuda_test(name suite arguments...) runs a suite with CUDA as its target, on the simulator.
+function(sinter_cuda_test name suite)
+  if(NOT SINTER_WITH_CUDA)
+    sinter_skipped_test(${name} "it needs the CUDA back end")
+    return()
+  endif()
+  sinter_run_suite(${name} ${suite} ${ARGN})
+  sinter_use_simulator(${name} test_${suite})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT SINTER_TEST_TARGET=cuda)
+endfunction()
+
 add_subdirectory(support)
 if(SINTER_WITH_CUDA)
   add_subdirectory(simulator)
 else()
-  sinter_skipped_test(simulator "SINTER_WITH_CUDA is off")
+  sinter_skipped_test(simulator "it needs the CUDA back end")
 endif()
 add_subdirectory(graph)
 add_subdirectory(modules)
@@ -43,6 +63,4 @@ add_subdirectory(runtime)
 add_subdirectory(tools)
 add_subdirectory(models)
 add_subdirectory(docs)
-if(SINTER_WITH_LLVM)
-  add_subdirectory(compiled)
-endif()
+add_subdirectory(compiled)

@@ -1,4 +1,23 @@
+# Each suite runs once for each back end. SINTER_TEST_TARGET tells it which.
 foreach(suite edge_cases kernels large ops random_graphs)
-  sinter_test(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
+  if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
+    sinter_suite(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
+  endif()
+  if(SINTER_WITH_LLVM)
+    sinter_run_suite(compiled_${suite} compiled_${suite})
+  else()
+    sinter_skipped_test(compiled_${suite} "it needs the CPU back end")
+  endif()
 endforeach()
-set_tests_properties(compiled_large PROPERTIES LABELS slow)
+
+sinter_cuda_test(cuda_edge_cases compiled_edge_cases)
+sinter_cuda_test(cuda_kernels compiled_kernels)
+sinter_cuda_test(cuda_large compiled_large)
+sinter_cuda_test(cuda_ops compiled_ops)
+sinter_cuda_test(cuda_random_graphs compiled_random_graphs "--test-case=generated code*")
+
+# Only the kernels for tensor cores differ from one GPU to another.
+sinter_cuda_test(cuda_kernels_sm75 compiled_kernels "--test-case=*half precision")
+set_property(TEST cuda_kernels_sm75 APPEND PROPERTY ENVIRONMENT SINTER_SIMULATOR_DEVICES=75)
+
+set_property(TEST compiled_large cuda_large APPEND PROPERTY LABELS slow)

@@ -170,6 +170,27 @@ TEST_CASE("attention over several blocks of queries and of keys") {
   check_agreement(graph, runs_at(graph, {"queries", "keys"}, sizes), threaded_targets());
 }
 
+// These are the types that a GPU's tensor cores take.
+TEST_CASE("matmul and attention in half precision") {
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    INFO(std::string(to_string(dtype)));
+    Graph graph;
+    const Dim m = graph.dim("m");
+    const Dim n = graph.dim("n");
+    const GraphTensor queries = graph.input("queries", {2, m, 24}, dtype);
+    const GraphTensor keys = graph.input("keys", {2, n, 24}, dtype);
+    const GraphTensor values = graph.input("values", {2, n, 19}, dtype);
+    relu(matmul(queries, weight(graph, {24, 67}, dtype)) + weight(graph, {67}, dtype)).retrieve();
+    matmul(queries, transpose(keys)).retrieve();
+    matmul(graph.input("scores", {m, n}, dtype), values).retrieve();
+    attention(queries, keys, values).retrieve();
+    attention(queries, keys, values, {.causal = true}).retrieve();
+    const Sizes sizes = {{0, 3}, {3, 0}, {1, 1}, {3, 40}, {15, 7}, {16, 16}, {17, 33}, {64, 64}, {131, 137}};
+    // One rounding to bf16 is more than some sums that nearly cancel are worth.
+    check_agreement(graph, runs_at(graph, {"m", "n"}, sizes), threaded_targets(), 0.07);
+  }
+}
+
 // A transformer's layer on `x` [batch, length, 48], with a padding mask.
 Graph layer_graph() {
   Graph graph;
@@ -216,9 +237,11 @@ TEST_CASE("a batch row has the same bits on every run, at any thread count, and 
       const std::vector<Tensor> inputs = random_inputs(graph, {{"batch", batch}, {"length", length}});
       const std::vector<Tensor> outputs = one.run(inputs);
       CHECK((three.run(inputs) == outputs));
+      CHECK((one.run(inputs) == outputs));
+      // Only the CPU promises the rest. A GPU sums a product of few rows in another order.
+      if (native_target().cuda_options()) continue;
       CHECK((three.run(rows_of(inputs, batch - 1, 1)) == rows_of(outputs, batch - 1, 1)));
       CHECK((one.run(rows_of(inputs, 1, 3)) == rows_of(outputs, 1, 3)));
-      CHECK((one.run(inputs) == outputs));
     }
   }
 }

@@ -1,4 +1,4 @@
-// Offsets beyond 32 bits. This needs a little over 2 GiB of memory.
+// Offsets beyond 32 bits. This needs a little over 2 GiB of memory, and as much again on a GPU.
 #include <cstring>
 
 #include "sinter/codegen/compile.hpp"
@@ -33,9 +33,9 @@ TEST_CASE("a row that starts 2 GiB into a tensor is written, and read, in the ri
   reshape(max(table, 1), {1, -1}).retrieve();
 
   int mark = 1;
-  for (const Isa isa : all_isas) {
-    INFO(std::string(to_string(isa)));
-    const CompileOptions options{.target = Target::cpu(isa)};
+  for (const Target& target : all_targets()) {
+    INFO(to_string(Way{target}));
+    const CompileOptions options{.target = target};
     const Tensor marks = repeated(Tensor::scalar(DType::u8, ++mark), {1, columns});
     std::memset(large.bytes().data(), 0, large.bytes().size());
     compile(writer, options)

@@ -126,7 +126,7 @@ TEST_CASE("elementwise functions and casts") {
     Runs runs = ordinary_and_tail_runs(dtype);
     runs.push_back(all_pairs(dtype));
     check_agreement(graph, runs, each_target());
-    const Target target = Target::cpu();
+    const Target target = native_target();
     check_agreement(
         graph, {all_pairs(dtype)},
         std::array{Way{.target = target, .passes = false}, Way{.target = target, .constants = true}});
@@ -146,7 +146,7 @@ TEST_CASE("arithmetic with a constant") {
         y.retrieve();
       }
     }
-    check_agreement(graph, {{values}}, std::array{Way{}, Way{Target::cpu()}});
+    check_agreement(graph, {{values}}, std::array{Way{}, Way{native_target()}});
   }
 }
 

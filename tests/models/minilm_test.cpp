@@ -1,4 +1,6 @@
 // The published all-MiniLM-L6-v2 model, compiled once, against values stored from ONNX Runtime.
+#include "sinter/tests/models/minilm.hpp"
+
 #include <cmath>
 #include <fstream>
 #include <sstream>
@@ -7,12 +9,10 @@
 #include <fmt/core.h>
 
 #include "sinter/codegen/compile.hpp"
-#include "sinter/modules/onnx/onnx.hpp"
 
 namespace sinter {
 namespace {
 
-constexpr auto model_path = ".cache/models/minilm.onnx";
 constexpr auto fixture_path = "tests/models/minilm_expected.txt";
 constexpr double tolerance = 1e-4;
 constexpr std::int64_t features = 384;
@@ -70,12 +70,7 @@ Batch stored_batch(std::int64_t rows, std::int64_t length) {
 
 // The one compile that every test shares.
 const Executable& minilm() {
-  if (!std::filesystem::exists(model_path)) {
-    fmt::print("skipped: MiniLM is not at {}; `tools/fetch-model minilm` downloads it\n", model_path);
-    std::fflush(stdout);
-    std::quick_exit(SINTER_SKIP_STATUS);
-  }
-  static const Executable executable = compile(onnx::load(model_path));
+  static const Executable executable = compile(test::load_minilm());
   return executable;
 }
 

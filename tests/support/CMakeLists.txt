@@ -12,6 +12,6 @@ sinter_library(test_onnx SOURCES onnx_writer.cpp LINK sinter::types)
 target_include_directories(sinter_test_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_options(sinter_test_onnx PRIVATE -O0)
 
-if(SINTER_WITH_LLVM)
-  sinter_library(test_ways SOURCES ways.cpp LINK sinter::test_support sinter::codegen)
+if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
+  sinter_library(test_ways SOURCES ways.cpp LINK sinter::test_support sinter::codegen ${CMAKE_DL_LIBS})
 endif()

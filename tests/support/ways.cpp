@@ -5,6 +5,8 @@
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/pipeline.hpp"
+#include "sinter/runtime/cuda/device.hpp"
+#include "sinter/tests/simulator/control.hpp"
 #include "sinter/tests/support/guarded_buffer.hpp"
 
 namespace sinter::test {
@@ -36,17 +38,96 @@ std::string types_of(std::span<const Tensor> tensors) {
   return fmt::format("{}", fmt::join(types, ", "));
 }
 
+[[noreturn]] void fail_for_underrun() {
+  fail(ErrorCode::internal, "the run wrote before the start of a buffer");
+}
+
+class HostBuffer {
+ public:
+  static constexpr Memory memory = Memory::host;
+
+  explicit HostBuffer(std::size_t size, std::span<const std::byte> contents = {}) : buffer_(size) {
+    std::ranges::copy(contents, buffer_.bytes().begin());
+  }
+
+  void* data() { return buffer_.bytes().data(); }
+
+  Tensor read(DType dtype, std::span<const std::int64_t> extents) {
+    if (buffer_.underrun()) fail_for_underrun();
+    return Tensor(TensorView{dtype, extents, data()});
+  }
+
+ private:
+  GuardedBuffer buffer_;
+};
+
+// The last bytes of an allocation, after a margin of poison. It ends where the simulator's guard begins, so
+// it starts at whatever alignment its size gives it.
+class DeviceBuffer {
+ public:
+  static constexpr Memory memory = Memory::device;
+
+  explicit DeviceBuffer(std::size_t size, std::span<const std::byte> contents = {})
+      : margin_(least_margin + (0 - size) % widest_access), tensor_(upload(size, contents)) {}
+
+  void* data() { return static_cast<std::byte*>(tensor_.mutable_view().data) + margin_; }
+
+  Tensor read(DType dtype, std::span<const std::int64_t> extents) {
+    const Tensor copy = tensor_.to_host();
+    if (std::ranges::count(copy.bytes().first(margin_), GuardedBuffer::poison) != margin_)
+      fail_for_underrun();
+    return Tensor(TensorView{dtype, extents, copy.bytes().data() + margin_});
+  }
+
+ private:
+  static constexpr std::size_t widest_access = 16;
+  static constexpr std::size_t least_margin = 256;
+
+  DeviceTensor upload(std::size_t size, std::span<const std::byte> contents) const {
+    // It keeps the primary context alive from one test to the next, since a real one is slow to make.
+    static const CudaDevice device;
+    Tensor bytes(DType::u8, {static_cast<std::int64_t>(margin_ + size)});
+    std::ranges::fill(bytes.mutable_bytes(), GuardedBuffer::poison);
+    std::ranges::copy(contents, bytes.mutable_bytes().subspan(margin_).begin());
+    return bytes.to(device);
+  }
+
+  std::size_t margin_;
+  DeviceTensor tensor_;
+};
+
+std::string name_of(const std::optional<Target>& target) {
+  if (!target) return "reference";
+  if (!target->cuda_options()) return std::string(to_string(target->isa()));
+  return target->cuda_options()->tf32 ? "cuda with TF32" : "cuda";
+}
+
 }  // namespace
 
 std::string to_string(const Way& way) {
-  return fmt::format("{}, passes {}, values as {}, {} thread(s)",
-                     way.target ? to_string(way.target->isa()) : "reference", way.passes ? "on" : "off",
-                     way.constants ? "constants" : "inputs", way.threads);
+  return fmt::format("{}, passes {}, values as {}, {} thread(s)", name_of(way.target),
+                     way.passes ? "on" : "off", way.constants ? "constants" : "inputs", way.threads);
+}
+
+Target native_target() {
+  const char* name = secure_getenv("SINTER_TEST_TARGET");
+  if (name == nullptr || std::string_view(name) == "cpu") return Target::cpu();
+  if (std::string_view(name) == "cuda") return Target::cuda();
+  fail(ErrorCode::invalid_argument, "SINTER_TEST_TARGET must be cpu or cuda, not '{}'", name);
+}
+
+std::vector<Target> all_targets() {
+  if (native_target().cuda_options()) return {native_target()};
+  std::vector<Target> targets;
+  targets.reserve(all_isas.size());
+  for (const Isa isa : all_isas) targets.push_back(Target::cpu(isa));
+  return targets;
 }
 
 std::vector<Way> each_target() {
-  std::vector<Way> ways = {Way{}};
-  for (const Isa isa : all_isas) ways.push_back({Target::cpu(isa)});
+  std::vector<Way> ways;
+  if (!native_target().cuda_options()) ways.emplace_back();
+  for (const Target& target : all_targets()) ways.push_back({target});
   return ways;
 }
 
@@ -83,17 +164,18 @@ void Runner::prepare(ir::Graph graph) {
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
   if (way_.constants) prepare(with_inputs_built_in(source_, std::exchange(inputs, {})));
-  return way_.target ? run_guarded(inputs) : reference::evaluate(prepared_, inputs);
+  if (!way_.target) return reference::evaluate(prepared_, inputs);
+  return way_.target->cuda_options() ? run_guarded<DeviceBuffer>(inputs) : run_guarded<HostBuffer>(inputs);
 }
 
+template <typename Buffer>
 std::vector<Tensor> Runner::run_guarded(std::span<const Tensor> inputs) {
-  std::deque<GuardedBuffer> buffers;
+  std::deque<Buffer> buffers;
   std::vector<TensorView> input_views;
   std::vector<Extents> input_shapes;
   for (const Tensor& input : inputs) {
-    const std::span<std::byte> bytes = buffers.emplace_back(input.bytes().size()).bytes();
-    std::ranges::copy(input.bytes(), bytes.begin());
-    input_views.push_back({input.dtype(), input.extents(), bytes.data()});
+    input_views.push_back({input.dtype(), input.extents(),
+                           buffers.emplace_back(input.bytes().size(), input.bytes()).data(), Buffer::memory});
     input_shapes.push_back(input.extents());
   }
   const std::vector<Extents> output_shapes = executable_->output_shapes(input_shapes);
@@ -101,21 +183,20 @@ std::vector<Tensor> Runner::run_guarded(std::span<const Tensor> inputs) {
   for (const Extents& shape : output_shapes) {
     const DType dtype = executable_->signature().outputs[output_views.size()].type.dtype;
     output_views.push_back(
-        {dtype, shape, buffers.emplace_back(element_count(shape) * size_of(dtype)).bytes().data()});
+        {dtype, shape, buffers.emplace_back(element_count(shape) * size_of(dtype)).data(), Buffer::memory});
   }
 
   context_->run(input_views, output_views);
+  context_->synchronize();
 
-  if (std::ranges::any_of(buffers, &GuardedBuffer::underrun)) {
-    fail(ErrorCode::internal, "the run wrote before the start of a buffer");
-  }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (Tensor(input_views[i]) != inputs[i]) fail(ErrorCode::internal, "the run changed input {}", i);
+    if (buffers[i].read(inputs[i].dtype(), inputs[i].extents()) != inputs[i])
+      fail(ErrorCode::internal, "the run changed input {}", i);
   }
   std::vector<Tensor> outputs;
   outputs.reserve(output_views.size());
   for (const MutableTensorView& view : output_views) {
-    outputs.emplace_back(TensorView{view.dtype, view.extents, view.data});
+    outputs.push_back(buffers[inputs.size() + outputs.size()].read(view.dtype, view.extents));
   }
   return outputs;
 }
@@ -141,6 +222,8 @@ Comparison compare_ways(const ir::Graph& graph, std::span<const Trial> trials, s
       }
     } catch (const Error& error) {
       total.faults += fmt::format("{}: {}\n", to_string(way), error.what());
+      // One faulty kernel should not fail every later test.
+      if (const simulator::Control* control = simulator::control()) control->clear_errors();
     }
   }
   return total;

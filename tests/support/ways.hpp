@@ -1,4 +1,5 @@
-// The ways of running a graph, so that one test case serves every target.
+// The ways of running a graph, so that one test case serves every target. The environment variable
+// SINTER_TEST_TARGET picks the targets: `cpu`, the default, or `cuda`, on whichever driver the library finds.
 #pragma once
 
 #include "sinter/codegen/target.hpp"
@@ -16,15 +17,21 @@ struct Way {
 
 std::string to_string(const Way& way);
 
+// The host's CPU or the first GPU.
+Target native_target();
+// Each of the CPU's instruction sets, or the first GPU.
+std::vector<Target> all_targets();
+
 // Every target, with passes on and off, and with the values as inputs and as constants.
 std::vector<Way> all_ways();
-// Every target with passes on and the values as inputs.
+// Every target with passes on and the values as inputs. The reference evaluator goes with the CPU's.
 std::vector<Way> each_target();
 // Those, and one that `turn` picks from the rest of all the ways that generate code.
 std::vector<Way> each_target_and_one_more(std::size_t turn);
 
 // A graph that is ready to run in one way. The verifier runs after each pass. Generated code works on guarded
-// buffers, and a run throws if it writes before one or changes an input.
+// buffers, which for a GPU are in its own memory, and a run throws if it writes before one or changes an
+// input.
 class Runner {
  public:
   Runner(ir::Graph graph, const Way& way);
@@ -33,6 +40,7 @@ class Runner {
 
  private:
   void prepare(ir::Graph graph);
+  template <typename Buffer>
   std::vector<Tensor> run_guarded(std::span<const Tensor> inputs);
 
   Way way_;

@@ -20,6 +20,9 @@ struct Module {
 struct Function {
   Context* context = nullptr;
   const KernelEntry* kernel = nullptr;
+  // Picks the order of the next launch. Each kernel counts for itself, so that any three launches of it
+  // differ.
+  std::uint64_t turn = 0;
 };
 
 // A launch that has been checked, with a copy of its parameters.
@@ -94,17 +97,17 @@ void check_context(const GraphNode& node, const Stream& stream) {
 }
 
 void execute(const GraphNode& node) {
-  static std::uint64_t executions = 0;
   constexpr std::array orders = {Order::forward, Order::backward, Order::shuffled};
-  const Context& context = *state().functions.at(node.function)->context;
+  Function& function = *state().functions.at(node.function);
   const KernelEntry& kernel = *node.grid.kernel;
   Grid grid = node.grid;
   for (int index = 0; index < kernel.parameter_count; ++index) {
-    if (kernel.is_pointer[index]) grid.parameters[index] = host_address(context, grid.parameters[index]);
+    if (kernel.is_pointer[index])
+      grid.parameters[index] = host_address(*function.context, grid.parameters[index]);
   }
   const Order order = state().control.order;
-  run_grid(grid, order == Order::varying ? orders[executions % orders.size()] : order, executions);
-  ++executions;
+  run_grid(grid, order == Order::varying ? orders[function.turn % orders.size()] : order, function.turn);
+  ++function.turn;
   for (int index = 0; index < kernel.parameter_count; ++index) {
     if (kernel.is_pointer[index]) check_margins(node.grid.parameters[index], kernel.name);
   }
@@ -161,9 +164,10 @@ Status cuModuleGetFunction(Function** function, Module* module, const char* name
     const KernelEntry* kernel = owner.kernels;
     while (kernel->name != nullptr && std::string_view(kernel->name) != name) ++kernel;
     require(kernel->name != nullptr, Status::not_found, "the module has no kernel of that name");
+    const std::uint64_t first_turn = counters().modules_loaded + (kernel - owner.kernels);
     Function*& handle = owner.functions[name];
     if (handle == nullptr)
-      handle = state().functions.add(std::make_shared<Function>(Function{owner.context, kernel}));
+      handle = state().functions.add(std::make_shared<Function>(Function{owner.context, kernel, first_turn}));
     *function = handle;
   });
 }
