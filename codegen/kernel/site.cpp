@@ -129,7 +129,7 @@ Value Site::lower_gather(const ir::Node& node, int axis, const Index& index) {
   const Value wrapped = is_signed_integer(given.dtype()) ? select(wide < 0, wide + limit, wide) : wide;
   const Value valid = convert(wrapped, DType::u64) < convert(limit, DType::u64);
   const Value failed = active(~valid);
-  k.branch(k.any(failed), [&] {
+  k.branch(matters_ ? k.any(failed) & *matters_ : k.any(failed), [&] {
     // 0 is always valid, so it can stand for the lanes that did not fail.
     const auto either = [](Value a, Value b) { return select(equal(a, 0), b, a); };
     k.fault(frame_->add_check(node, extent), fold_lanes(select(failed, wide, 0), 1, either));

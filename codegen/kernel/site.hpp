@@ -14,6 +14,9 @@ class Site {
   const Lanes& lanes() const { return lanes_; }
   // A site in a scope within this one's, which starts out knowing the same.
   Site within(const Lanes& lanes) const;
+  // Says that what is computed here is thrown away unless `condition` holds, so that a bad index is then no
+  // error.
+  void matters_only_if(Value condition) { matters_ = condition; }
 
   // The element of `value` at `index`: a member's provided one, or loaded, or computed in line.
   Value element(ir::Value value, const Index& index);
@@ -48,6 +51,7 @@ class Site {
 
   Frame* frame_;
   Lanes lanes_;
+  std::optional<Value> matters_;
   std::vector<Known> known_;
 };
 

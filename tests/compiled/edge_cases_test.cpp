@@ -199,6 +199,17 @@ TEST_CASE("a flat index follows the logical order, not memory's") {
   check_values(formula, {wide}, {expected});
 }
 
+TEST_CASE("a row that only fills up a block raises no index error") {
+  check_values(
+      [](const Operands& x) {
+        return Operands{gather_elements(x[1], argmax(x[0], 1, true), 1),
+                        gather_elements(x[1], argmax(x[0], 0, true), 0)};
+      },
+      {tensor_of(DType::f32, {3, 3}, {1, 9, 2, 8, 3, 4, 5, 6, 7}),
+       tensor_of(DType::f32, {3, 3}, {10, 20, 30, 40, 50, 60, 70, 80, 90})},
+      {tensor_of(DType::f32, {3, 1}, {20, 40, 90}), tensor_of(DType::f32, {1, 3}, {40, 20, 90})});
+}
+
 TEST_CASE("a literal keeps all its digits") {
   const Tensor third = Tensor::of<float>({1}, {std::bit_cast<float>(0x3EAAAAAB)});
   check_pointwise(

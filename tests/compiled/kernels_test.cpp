@@ -186,7 +186,7 @@ TEST_CASE("matmul and attention in half precision") {
     attention(queries, keys, values).retrieve();
     attention(queries, keys, values, {.causal = true}).retrieve();
     const Sizes sizes = {{0, 3}, {3, 0}, {1, 1}, {3, 40}, {15, 7}, {16, 16}, {17, 33}, {64, 64}, {131, 137}};
-    // One rounding to bf16 is more than some sums that nearly cancel are worth.
+    // bf16 has so few bits that the bounds of some long sums tell little.
     check_agreement(graph, runs_at(graph, {"m", "n"}, sizes), threaded_targets(), 0.07);
   }
 }

@@ -3,6 +3,7 @@
 // elements, so they are teammates if rows run along the last axis, and on neighbouring rows if not. A later
 // stage recomputes the earlier ones from the operands, which are still in cache.
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
+#include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/reductions.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 
@@ -48,13 +49,16 @@ class RowSchedule {
       const Index parts = fusion::delinearize(block, blocks);
       thread_ = thread;
       teammate_ = k_.bounded(axes_.along_rows ? thread % team_ : thread / block_rows_, team_);
-      // A team beyond the last row repeats it without storing, since it must still reach the barriers.
+      // A team beyond the last row must still reach the barriers. It stands on that row, but visits no
+      // points, so its totals mean nothing.
       wanted_row_ = parts[0] * block_rows_ + (axes_.along_rows ? thread / team_ : thread % block_rows_);
       row_number_ = k_.bounded(
           may_leave_remainder(rows_, block_rows_) ? min(wanted_row_, rows_ - 1) : wanted_row_, rows_);
       const Index row = outer_axes(frame_.group(), {frame_.group().space, {}}, false)
                             .place(Index(frame_.group().space.size()), row_number_);
       Site site(frame_);
+      if (may_leave_remainder(rows_, block_rows_))
+        site.matters_only_if(k_.index(wanted_row_) < k_.index(rows_));
       if (launch_ == RowLaunch::pieces) return save_piece(visit(site, row, 0, parts[1]), parts[1]);
       for_each_stage(frame_, site, row, [&](int stage) {
         return launch_ == RowLaunch::combine ? gather_pieces() : visit(site, row, stage, 0);
