@@ -18,8 +18,8 @@ class Allocation {};
 
 std::shared_ptr<const LoadedProgram> load_program(Program&) { refuse(); }
 
-std::unique_ptr<Runner> make_runner(std::shared_ptr<const Program>, std::shared_ptr<const LoadedProgram>,
-                                    const ContextOptions&) {
+std::unique_ptr<Runner> make_runner(const std::shared_ptr<const Program>&,
+                                    const std::shared_ptr<const LoadedProgram>&, const ContextOptions&) {
   refuse();
 }
 

@@ -295,12 +295,12 @@ std::shared_ptr<const LoadedProgram> load_program(Program& program) {
   return std::make_shared<const LoadedProgram>(program);
 }
 
-std::unique_ptr<Runner> make_runner(std::shared_ptr<const Program> program,
-                                    std::shared_ptr<const LoadedProgram> loaded,
+std::unique_ptr<Runner> make_runner(const std::shared_ptr<const Program>& program,
+                                    const std::shared_ptr<const LoadedProgram>& loaded,
                                     const ContextOptions& options) {
   if (options.max_graphs < 0)
     fail(ErrorCode::invalid_argument, "max_graphs cannot be negative, but is {}", options.max_graphs);
-  return std::make_unique<CudaRunner>(std::move(program), std::move(loaded), options);
+  return std::make_unique<CudaRunner>(program, loaded, options);
 }
 
 }  // namespace sinter::cuda

@@ -7,6 +7,7 @@ if(SINTER_WITH_CUDA)
   sinter_test(cuda_runtime SOURCES cuda_bad_input_test.cpp cuda_context_test.cpp LINK sinter::codegen ${CMAKE_DL_LIBS})
   sinter_use_simulator(cuda_runtime test_cuda_runtime)
 else()
+  sinter_test(cuda_absent SOURCES cuda_absent_test.cpp LINK sinter::codegen)
   sinter_skipped_test(cuda_runtime "SINTER_WITH_CUDA is off")
 endif()
 

@@ -16,8 +16,10 @@
 // take their types from the toolkit's table of all versions.
 #undef cuGraphAddKernelNode
 #undef cuEventElapsedTime
+// NOLINTBEGIN(readability-identifier-naming): the driver's names
 extern "C" std::remove_pointer_t<PFN_cuGraphAddKernelNode_v10000> cuGraphAddKernelNode;
 extern "C" std::remove_pointer_t<PFN_cuEventElapsedTime_v2000> cuEventElapsedTime;
+// NOLINTEND(readability-identifier-naming)
 
 namespace sinter::cuda {
 namespace {
