@@ -127,8 +127,10 @@ std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
 }
 
 Dim Dim::symbol(std::string name, Interval bounds) {
-  // A leading NUL marks the compiler's own counters.
-  if (name.empty() || name.front() == '\0') fail(ErrorCode::invalid_argument, "a symbolic size needs a name");
+  if (name.empty()) fail(ErrorCode::invalid_argument, "a symbolic size needs a name");
+  // That byte marks the compiler's own counters.
+  if (name.front() == '\0')
+    fail(ErrorCode::invalid_argument, "a size's name cannot begin with NUL: {}", quote(name));
   if (bounds.low < 0 || bounds.low > bounds.high) {
     fail(ErrorCode::invalid_argument, "size '{}': {}..{} is not a range of sizes", name, bounds.low,
          bounds.high);

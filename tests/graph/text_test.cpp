@@ -140,7 +140,7 @@ TEST_CASE("any name survives a round trip") {
   for (int byte = 0; byte < 256; ++byte) names.push_back({static_cast<char>(byte), '_'});
   for (const std::string& name : names) {
     ir::Graph graph;
-    const Dim size = Dim::symbol(name, {1, 9});
+    const Dim size = Dim::symbol(name.front() == '\0' ? '_' + name : name, {1, 9});
     const ir::Value x =
         graph.add({.op = ir::Input{{DType::f32, {size, 2}}}, .origins = {name, ""}, .name = name, .id = 9});
     const ir::Value y = graph.add({.op = ir::Permute{{1, 0}}, .operands = {x}, .name = name, .id = 4});
