@@ -14,7 +14,7 @@ Dim scalar_work(const fusion::Plan& plan, const fusion::Group& group) {
   Dim contraction = 0;
   for (const ir::Value value : group.nodes) {
     const ir::Node& node = plan.graph[value];
-    if (const auto* elementwise = node.as<ir::Elementwise>()) per_point += cost(elementwise->function);
+    per_point += fusion::element_cost(node);
     if (node.is<ir::MatMul>() || node.is<ir::Attention>()) contraction = plan.graph.flops(value) / 2;
   }
   for (const fusion::Read& read : group.reads)

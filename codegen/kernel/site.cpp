@@ -2,6 +2,7 @@
 
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/elements.hpp"
+#include "sinter/codegen/kernel/math/math.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter::kernel {
@@ -77,6 +78,7 @@ Value Site::lower(const ir::Node& node, const Index& index) {
   Builder& k = frame_->builder();
   if (is_view(node.op)) return operand(node, 0, index);
   if (node.is<ir::Elementwise>()) return lower_elementwise(node, index);
+  if (node.is<ir::Gelu>()) return gelu(operand(node, 0, index));
   if (node.is<ir::Cast>())
     return cast(operand(node, 0, index), frame_->graph().type(node.input(0)).dtype, node.type.dtype);
   if (const auto* constant = node.as<ir::Constant>()) return literal(k, constant->value);

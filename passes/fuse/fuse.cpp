@@ -8,6 +8,11 @@
 namespace sinter::fusion {
 namespace {
 
+// These do better than their decompositions: attention in memory, and GELU in accuracy.
+bool has_own_lowering(const ir::Node& node) {
+  return node.is<ir::Attention>() || (node.is<ir::Gelu>() && !node.as<ir::Gelu>()->approximate);
+}
+
 // Each output has a buffer of its own, so one that is an input, a constant or an earlier output needs a copy.
 ir::Graph separate_outputs(const ir::Graph& graph) {
   ir::Graph result = graph.successor();
@@ -36,8 +41,7 @@ Plan fuse(const ir::Graph& graph, const PassOptions& options) {
     return plan;
   }
   passes::observe_pass(pass_name, plan.graph, options, [&](PassReport& report) {
-    plan.graph = separate_outputs(
-        decompose_composites(graph, [](const ir::Node& node) { return node.is<ir::Attention>(); }));
+    plan.graph = separate_outputs(decompose_composites(graph, has_own_lowering));
     choose_roots(plan);
     group_roots(plan);
     report.nodes_before = graph.size();

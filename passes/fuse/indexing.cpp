@@ -75,6 +75,10 @@ Index broadcast_index(const Index& index, std::span<const Dim> shape) {
   return result;
 }
 
+bool is_elementwise(const ir::Node& node) {
+  return node.is<ir::Elementwise>() || node.is<ir::Cast>() || node.is<ir::Gelu>();
+}
+
 std::optional<int> gather_axis(const ir::Node& node) {
   if (const auto* gather = node.as<ir::Gather>()) return gather->axis;
   if (const auto* gather = node.as<ir::GatherElements>()) return gather->axis;
@@ -84,8 +88,7 @@ std::optional<int> gather_axis(const ir::Node& node) {
 Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t slot, const Index& index,
                     const Dim& gathered) {
   const Shape& shape = graph.type(node.input(slot)).shape;
-  if (node.is<ir::Elementwise>() || node.is<ir::Cast>() || node.is<ir::Broadcast>())
-    return broadcast_index(index, shape);
+  if (is_elementwise(node) || node.is<ir::Broadcast>()) return broadcast_index(index, shape);
   if (node.is<ir::Reshape>()) return reshape_index(index, node.type.shape, shape);
 
   Index result = index;

@@ -30,6 +30,9 @@ Index broadcast_index(const Index& index, std::span<const Dim> shape);
 Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t slot, const Index& index,
                     const Dim& gathered = {});
 
+// Whether each of `node`'s elements comes from its operands' at the same index, after broadcasting.
+bool is_elementwise(const ir::Node& node);
+
 // The axis of its data that a gather indexes, or nothing for another node.
 std::optional<int> gather_axis(const ir::Node& node);
 

@@ -61,8 +61,7 @@ std::optional<Index> follow(const Plan& plan, const Group& leader, ir::Value val
     return member == nullptr ? std::nullopt : std::optional(member->index);
   }
   const ir::Node& node = plan.graph[value];
-  if (!node.is<ir::Elementwise>() && !node.is<ir::Cast>() && !node.is<ir::Reshape>() &&
-      !node.is<ir::Permute>()) {
+  if (!is_elementwise(node) && !node.is<ir::Reshape>() && !node.is<ir::Permute>()) {
     return std::nullopt;
   }
   for (const ir::Value operand : node.operands) {

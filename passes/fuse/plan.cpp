@@ -28,6 +28,12 @@ bool is_literal(const ir::Node& node) {
   return node.is<ir::Constant>() && node.as<ir::Constant>()->value.size() == 1;
 }
 
+int element_cost(const ir::Node& node) {
+  if (const auto* elementwise = node.as<ir::Elementwise>()) return cost(elementwise->function);
+  if (node.is<ir::Gelu>()) return cost(ir::Function::erf);
+  return node.operands.empty() || is_view(node.op) ? 0 : 1;
+}
+
 bool Plan::in_memory(ir::Value value) const {
   const ir::Node& node = graph[value];
   return is_root[value] || node.is<ir::Input>() || (node.is<ir::Constant>() && !is_literal(node));

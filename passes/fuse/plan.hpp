@@ -46,7 +46,7 @@ struct Group {
 };
 
 struct Plan {
-  ir::Graph graph;         // its only composite is attention, and each output is a root of its own
+  ir::Graph graph;  // its only composites are attention and exact GELU, and each output is a root of its own
   ir::ValueMap<int> uses;  // a view counts as all of its own users
   ir::ValueMap<bool> is_root;
   std::vector<Group> groups;  // in launch order
@@ -57,6 +57,9 @@ struct Plan {
 
 // A constant of one element, which kernels hold as a literal.
 bool is_literal(const ir::Node& node);
+
+// Roughly the vector instructions that one of `node`'s elements takes, unless it is a contraction.
+int element_cost(const ir::Node& node);
 
 // The node under any views of `value` that are not roots, and the index there.
 std::pair<ir::Value, Index> resolve_views(const Plan& plan, ir::Value value, Index index);

@@ -115,9 +115,7 @@ class RootChooser {
   }
 
   Expression measure(const ir::Node& node) const {
-    Expression whole{.nodes = 1};
-    if (const auto* elementwise = node.as<ir::Elementwise>()) whole.cost = cost(elementwise->function);
-    if (node.is<ir::Cast>() || node.is<ir::Concat>() || gather_axis(node)) whole.cost = 1;
+    Expression whole{.nodes = 1, .cost = element_cost(node)};
     for (const ir::Value operand : node.operands) {
       const Expression part = expression_of(operand);
       whole.nodes += part.nodes;

@@ -349,3 +349,28 @@ TEST_CASE("f64 has the C library's results") {
     }
   }
 }
+
+TEST_CASE("GELU is within 4 ULP from -1 up, and its negative tail is closer than erf could bring it") {
+  constexpr double allowed_in_tail = 5e-8;
+  const Function gelu_function{"gelu", [](const GraphTensor& x, const GraphTensor&) { return gelu(x); },
+                               [](double x, double) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }};
+  Floats body{0.0F, -0.0F, infinity, Limits::max(), Limits::quiet_NaN()};
+  Floats tail{-100, -1e10F, Limits::lowest()};
+  for (std::uint64_t bits = 0; bits < pattern_count; bits += stride()) {
+    const auto x = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    if (std::isfinite(x) && std::abs(x) >= 2 * Limits::min()) (x < -1 ? tail : body).push_back(x);
+  }
+  Survey survey(gelu_function);
+  survey.measure(body, body);
+  survey.report();
+  for (const Isa isa : all_isas) {
+    const Floats actual = Compiled(gelu_function, isa)(tail);
+    double worst = 0;
+    for (std::size_t i = 0; i < tail.size(); ++i) {
+      const double error = std::abs(actual[i] - gelu_function.exact(tail[i], 0));
+      if (!(error <= worst)) worst = std::isnan(error) ? infinity : error;
+    }
+    fmt::print("gelu below -1, largest absolute error on {}: {:.2g}\n", to_string(isa), worst);
+    CHECK(worst < allowed_in_tail);
+  }
+}

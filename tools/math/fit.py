@@ -24,6 +24,10 @@ ROUNDS = 200
 ERF_SCALE = 127 / 128
 ERF_SATURATED = 3.84
 
+# A weight of 1 would level Phi's absolute error. A lower one favours the tail, where GELU multiplies it by more.
+NORMAL_TAIL_WEIGHT = 0.8
+NORMAL_TAIL_END = 6.5
+
 
 def points(low: float, high: float) -> Array:
     """Chebyshev's points, which crowd towards the ends as the peaks of the error do."""
@@ -111,6 +115,18 @@ def erf_quotient(p_terms: int, q_terms: int, scale: float) -> tuple[Array, Array
     return c[:p_terms], c[p_terms:], np.abs(basis @ c * weighting(c)).max()
 
 
+def normal_tail(terms: int) -> tuple[Array, float]:
+    """Fits log2(2 Phi(-a)) = a P(a). The error returned is Phi's absolute one."""
+    a = points(0, NORMAL_TAIL_END)
+    doubled = np.array([math.erfc(value / math.sqrt(2)) for value in a])
+    basis = a[:, None] * powers(a, terms)
+    everything = np.ones(terms, bool)
+    c = fit(
+        basis, np.log2(doubled), lambda _: doubled**NORMAL_TAIL_WEIGHT, np.zeros(terms), everything, f32=True
+    )
+    return c, np.abs(np.exp2(basis @ c) - doubled).max() / 2
+
+
 def main() -> None:
     ln2 = math.log(2)
 
@@ -130,6 +146,10 @@ def main() -> None:
     p, q, error = erf_quotient(8, 6, ERF_SCALE)
     show("erf_p", p, error, f32=True)
     show("erf_q", q, error, f32=True)
+
+    show("tail_series", *normal_tail(8), f32=True)
+    r = points(-0.5, 0.5)
+    series("tail_exp2_series", r, np.exp2(r), 7, [1], f32=True)
 
     r = points(0, math.pi / 2)
     series("sin_series", r * r, np.sin(r) / r, 5, [1], f32=False)

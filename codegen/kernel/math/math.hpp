@@ -13,6 +13,8 @@ Value log(Value x);
 Value tanh(Value x);
 Value sigmoid(Value x);
 Value erf(Value x);
+// Not the approximation by tanh. Below -1 its error is absolute, not relative: under 5e-8.
+Value gelu(Value x);
 Value sin(Value x);
 Value cos(Value x);
 Value pow(Value x, Value y);

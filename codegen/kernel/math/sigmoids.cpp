@@ -1,5 +1,6 @@
-// The S-shaped functions. Each ends in one division whose two sides share their largest term, so that its
-// rounding errors cancel as the function levels off, and the quotient cannot pass 1.
+// The S-shaped functions, and GELU. Each of the former ends in one division whose two sides share their
+// largest term, so that its rounding errors cancel as the function levels off, and the quotient cannot
+// pass 1.
 #include <array>
 #include <numbers>
 
@@ -16,6 +17,14 @@ constexpr std::array coth_series{1.0, 0.3333325, -0.02213368};
 constexpr std::array erf_p{0.9921875,  -0.24972989, 0.14948834,    0.039069746,
                            0.01046479, 0.005677161, 6.7883484e-05, 0.0012535595};
 constexpr std::array erf_q{0.87930334, -1.213511, 0.67542, -0.1893811, 0.026730916, -0.00151834};
+
+// log2(2 Phi(-a)) = a P(a) on 0 <= a <= 6.5, which gives the normal distribution Phi to an absolute 2.0e-08.
+// Beyond that, a P(a) keeps falling.
+constexpr std::array tail_series{-1.1511066,     -0.45919225,    -0.052555077,  0.0071619637,
+                                 -0.00022149588, -0.00014782613, 3.0683306e-05, -2.0633354e-06};
+// 2^r in r, on |r| <= 1/2, to 3.0e-09.
+constexpr std::array tail_exp2_series{1.0,         0.6931472,    0.24022648,   0.0555036,
+                                      0.009618506, 0.0013390806, 0.00015326461};
 
 // `copy_sign`, an instruction shorter because `magnitude` has no sign to clear.
 Value with_sign_of(Value magnitude, Value x) {
@@ -69,6 +78,21 @@ Value erf(Value x) {
   const Value a = at_most(abs(x), saturated);
   const Value numerator = a * polynomial(a, erf_p);
   return with_sign_of(numerator / (numerator + polynomial(a, erf_q)), x);
+}
+
+// x Phi(x), from the smaller tail of Phi. Through erf, 1 + erf(x) would cancel for a negative x and keep only
+// an absolute accuracy of about 1e-7, which the next layer of a trained network can magnify a hundredfold.
+Value gelu(Value x) {
+  if (x.dtype() == DType::f64) return x * fma(erf(x * (1 / std::numbers::sqrt2)), 0.5, 0.5);
+  constexpr int offset = exponent_bias(DType::f32) - 1;  // which halves the result
+  constexpr double shift = rounding_shift(DType::f32) + offset;
+
+  const Value a = abs(x);
+  const Value exponent = at_least(a * polynomial(a, tail_series), -offset);
+  const Value shifted = exponent + shift;
+  const Value tail = polynomial(exponent - (shifted - shift), tail_exp2_series) *
+                     from_exponent_field(bits_of(shifted), DType::f32);
+  return x * select(x < 0, tail, 1 - tail);
 }
 
 }  // namespace sinter::kernel
