@@ -41,6 +41,24 @@ bool spin_until(Done done) {
   return false;
 }
 
+#ifdef __linux__
+int current_processor() { return sched_getcpu(); }
+
+// Linux often starts or wakes a thread on its waker's processor, above all in a virtual machine, where an
+// idle processor looks unavailable. There a helper would only take turns with the caller, and sleep again
+// before it was ever moved. So it leaves, by giving up that processor for a moment.
+void leave_processor(int processor) {
+  cpu_set_t allowed;
+  if (current_processor() != processor || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+int current_processor() { return 0; }
+void leave_processor(int) {}
+#endif
+
 class ForkJoinPool final : public ThreadPool {
  public:
   explicit ForkJoinPool(int threads) : helpers_(threads - 1) {}
@@ -60,6 +78,7 @@ class ForkJoinPool final : public ThreadPool {
       for (int worker = 0; worker < workers; ++worker) job(data, worker);
       return;
     }
+    caller_processor_.store(current_processor(), std::memory_order_relaxed);
     job_ = job;
     data_ = data;
     const int helping = start(std::min(workers, size()) - 1);
@@ -97,9 +116,13 @@ class ForkJoinPool final : public ThreadPool {
 
   void serve(int i) {
     std::atomic<State>& state = helpers_[i].state;
+    const auto step_aside = [&] { leave_processor(caller_processor_.load(std::memory_order_relaxed)); };
+    step_aside();
     while (true) {
-      if (!spin_until([&] { return state.load(std::memory_order_relaxed) != State::idle; }))
+      if (!spin_until([&] { return state.load(std::memory_order_relaxed) != State::idle; })) {
         state.wait(State::idle);
+        step_aside();
+      }
       State seen = State::offered;
       if (state.compare_exchange_strong(seen, State::working)) {
         job_(data_, i + 1);
@@ -124,6 +147,7 @@ class ForkJoinPool final : public ThreadPool {
   std::vector<Helper> helpers_;
   int started_ = 0;
   std::atomic<bool> busy_ = false;
+  std::atomic<int> caller_processor_ = 0;
   Job job_ = nullptr;
   void* data_ = nullptr;
 };

@@ -88,6 +88,7 @@ class RowSchedule {
         return Step{axes_.inner.place(start, k_.bounded(along, length)), position, position, lanes};
       };
       sums.in_blocks(whole, wide_lanes_, [&](const Dim& step, const Reductions& partials) {
+        if (stage == 1 && pieces == 1) prefetch_around(step_at(step * wide_lanes_, {}).point);
         emit_step(site, step_at(step * wide_lanes_ + k_.lane(wide_lanes_), {wide_lanes_}), partials);
       });
       for_masked_vectors(k_, length % wide_lanes_, lanes_, may_leave_remainder(length, lanes_),
@@ -102,6 +103,28 @@ class RowSchedule {
       totals.in_blocks(pieces, lanes_, emit_piece);
     }
     return totals;
+  }
+
+  // The second pass works from cache and would leave memory idle, so it fetches what the next row's first
+  // pass will read, and the lines that this row's later passes will write.
+  void prefetch_around(const Index& point) const {
+    const auto prefetch = [&](ir::Value value, const Dim& offset) {
+      const TensorType& type = frame_.graph().type(value);
+      if (element_count(type.shape) != element_count(group_.space)) return;
+      for (int element = 0; element < wide_lanes_; element += Machine::cache_line / size_of(type.dtype)) {
+        k_.prefetch(frame_.buffer({value}),
+                    fusion::replace_counters(offset, fusion::counters_over(group_.space), point) + element);
+      }
+    };
+    for (const fusion::Read& read : group_.reads) {
+      const bool first_pass =
+          read.regular && group_.find(read.source) == nullptr && group_.find(read.reader)->stage == 0;
+      if (first_pass) prefetch(read.source, read.offset + axes_.inner.extent());
+    }
+    for (const Member& member : group_.members) {
+      if (member.stored && member.stage > 1)
+        prefetch(member.value, fusion::linearize(member.index, frame_.graph().type(member.value).shape));
+    }
   }
 
   Reductions pass_across_rows(const Site& site, const Index& rows, int stage) const {
