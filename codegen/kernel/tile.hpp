@@ -30,7 +30,7 @@ class Tile {
                          const std::function<Value(const Dim& columns)>& right) const;
 
  private:
-  Dim columns_of(int vector) const { return vector * shape_.lanes + k_.lane(shape_.lanes); }
+  Dim columns_of(int vector) const { return Dim(vector) * shape_.lanes + k_.lane(shape_.lanes); }
 
   Builder& k_;
   TileShape shape_;

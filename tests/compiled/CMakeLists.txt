@@ -16,6 +16,11 @@ sinter_cuda_test(cuda_large compiled_large)
 sinter_cuda_test(cuda_ops compiled_ops)
 sinter_cuda_test(cuda_random_graphs compiled_random_graphs "--test-case=generated code*")
 
+if(SINTER_WITH_CUDA)
+  sinter_suite(cuda_matmul SOURCES cuda_matmul_test.cpp LINK sinter::test_ways)
+endif()
+sinter_cuda_test(cuda_matmul cuda_matmul)
+
 # Only the kernels for tensor cores differ from one GPU to another.
 sinter_cuda_test(cuda_kernels_sm75 compiled_kernels "--test-case=*half precision")
 set_property(TEST cuda_kernels_sm75 APPEND PROPERTY ENVIRONMENT SINTER_SIMULATOR_DEVICES=75)

@@ -54,7 +54,7 @@ std::int64_t Panel::words() const { return offset_of(line_count(), 0).value(); }
 
 std::pair<Dim, Dim> Panel::share(int turn) const {
   const int in_a_line = line_length() / vector_lanes;
-  return {turn * (line_count() / turns()) + block_.thread() / in_a_line,
+  return {Dim(turn) * (line_count() / turns()) + block_.thread() / in_a_line,
           block_.thread() % in_a_line * vector_lanes};
 }
 
@@ -110,7 +110,7 @@ Patch Panel::read(Buffer shared, const Dim& origin, const Dim& position, const D
   Patch patch{{}, axis_};
   for (int line = 0; line < vector_lanes; ++line)
     patch.vectors.push_back(
-        k.load(shared, first + line * line_length() + k.lane(vector_lanes), {vector_lanes}));
+        k.load(shared, first + Dim(line) * line_length() + k.lane(vector_lanes), {vector_lanes}));
   return patch;
 }
 

@@ -29,9 +29,9 @@ struct Share {
     slice = place[0];
     first_word = slice * (tile.depth / tile.slices);
     for (int run = 0; run < tile.row_runs; ++run)
-      rows.push_back(run * (tile.rows / tile.row_runs) + place[1] * side(tile));
+      rows.push_back(Dim(run) * (tile.rows / tile.row_runs) + place[1] * side(tile));
     for (int run = 0; run < tile.column_runs; ++run)
-      columns.push_back(run * (tile.columns / tile.column_runs) + place[2] * side(tile));
+      columns.push_back(Dim(run) * (tile.columns / tile.column_runs) + place[2] * side(tile));
   }
 
   Dim slice;
