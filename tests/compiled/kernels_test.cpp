@@ -170,6 +170,34 @@ TEST_CASE("attention over several blocks of queries and of keys") {
   check_agreement(graph, runs_at(graph, {"queries", "keys"}, sizes), threaded_targets());
 }
 
+TEST_CASE("attention with heads of any depth and width, from operands that lie transposed") {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    INFO(std::string(to_string(dtype)));
+    Graph graph;
+    const Dim depth = graph.dim("depth");
+    const Dim width = graph.dim("width");
+    const GraphTensor q = graph.input("q", {19, depth}, dtype);
+    const GraphTensor k = transpose(graph.input("k", {depth, 37}, dtype));
+    const GraphTensor v = transpose(graph.input("v", {width, 37}, dtype));
+    const GraphTensor bias = transpose(graph.input("bias", {37, 19}, dtype));
+    attention(q, k, v, {.mask = bias, .scale = 0.5}).retrieve();
+    const Sizes sizes = {{0, 3}, {3, 0}, {1, 1}, {32, 64}, {33, 129}, {131, 30}};
+    check_agreement(graph, runs_at(graph, {"depth", "width"}, sizes), threaded_targets());
+  }
+}
+
+// A GPU gives each block more queries once there are enough blocks.
+TEST_CASE("attention over few heads and many, with a bias that broadcasts") {
+  Graph graph;
+  const Dim heads = graph.dim("heads");
+  const GraphTensor q = graph.input("q", {heads, 67, 8});
+  const GraphTensor k = graph.input("k", {heads, 70, 8});
+  attention(q, k, k, {.mask = graph.input("for_keys", {heads, 1, 70})}).retrieve();
+  attention(q, k, exp(k), {.mask = graph.input("for_queries", {67, 1})}).retrieve();
+  attention(q, k, broadcast_to(graph.scalar(2, DType::f32), k.shape()), {.causal = true}).retrieve();
+  check_agreement(graph, runs_at(graph, {"heads"}, {{0}, {2}, {66}}), threaded_targets());
+}
+
 // These are the types that a GPU's tensor cores take.
 TEST_CASE("matmul and attention in half precision") {
   for (const DType dtype : {DType::f16, DType::bf16}) {

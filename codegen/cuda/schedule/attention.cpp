@@ -3,6 +3,7 @@
 // members share out the keys for the first product and the result's columns for the second.
 #include <cmath>
 
+#include "sinter/codegen/cuda/schedule/coordinate.hpp"
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/contraction.hpp"
@@ -38,9 +39,12 @@ struct Chunks {
   // The teams of a warp each write eight neighbouring weights of a row.
   int weight_pitch() const { return keys + team_size; }
   int queries() const { return teams * team_queries; }
+  // The last is for a bias that all queries share.
+  int weight_rows() const { return queries() + 1; }
   int shared_bytes() const {
-    return ((queries() + keys) * depth_pitch() + keys * width_pitch() + queries() * weight_pitch()) * 16 /
-           lanes;
+    const int elements =
+        (queries() + keys) * depth_pitch() + keys * width_pitch() + weight_rows() * weight_pitch();
+    return elements * 16 / lanes;
   }
 };
 
@@ -66,10 +70,10 @@ Chunks choose_chunks(DType dtype, const Dim& keys, const Dim& depth, const Dim& 
 // A matrix in shared memory.
 struct SharedMatrix {
   Buffer buffer;
-  int columns;
   int pitch;
+  int first_row = 0;
 
-  Dim offset(const Dim& row, const Dim& column) const { return row * pitch + column; }
+  Dim offset(const Dim& row, const Dim& column) const { return (first_row + row) * pitch + column; }
 };
 
 // The positions from `first` on, along an axis of `extent`, of which a block holds `size`.
@@ -77,6 +81,13 @@ struct Span {
   Dim first;
   int size;
   Dim extent;
+
+  // An empty depth still has one chunk, all of which overhangs.
+  Coordinate at(const Dim& position) const {
+    Coordinate place(first + position, extent, size);
+    place.overhangs = place.overhangs || extent.bounds().low <= 0;
+    return place;
+  }
 };
 
 // For one query: the largest score so far, and this thread's part of the sum of the weights relative to it.
@@ -101,10 +112,10 @@ class AttentionSchedule {
         width_(node_.type.shape.back()),
         chunks_(choose_chunks(dtype_, key_count_, depth_, width_)),
         whole_depth_(provably_at_most(depth_, chunks_.depth)),
-        query_chunk_(shared(chunks_.queries(), chunks_.depth, chunks_.depth_pitch())),
-        key_chunk_(shared(chunks_.keys, chunks_.depth, chunks_.depth_pitch())),
-        value_chunk_(shared(chunks_.keys, chunks_.width, chunks_.width_pitch())),
-        weights_(shared(chunks_.queries(), chunks_.keys, chunks_.weight_pitch())) {
+        query_chunk_(shared(chunks_.queries(), chunks_.depth_pitch())),
+        key_chunk_(shared(chunks_.keys, chunks_.depth_pitch())),
+        value_chunk_(shared(chunks_.keys, chunks_.width_pitch())),
+        weights_(shared(chunks_.weight_rows(), chunks_.weight_pitch())) {
     if (node_.operands.size() == 4) bias_.emplace(frame, node_.input(3));
   }
 
@@ -123,8 +134,8 @@ class AttentionSchedule {
   }
 
  private:
-  SharedMatrix shared(int rows, int columns, int pitch) const {
-    return {k_.shared(dtype_, std::int64_t{rows} * pitch), columns, pitch};
+  SharedMatrix shared(int rows, int pitch) const {
+    return {k_.shared(dtype_, std::int64_t{rows} * pitch), pitch};
   }
 
   Shape grid(const Dim& team_queries) const {
@@ -133,7 +144,7 @@ class AttentionSchedule {
   }
 
   // This thread's queries, keys and columns, counted within the block's.
-  Dim own_query(int row) const { return team_ + row * teams; }
+  Dim own_query(const Dim& row) const { return team_ + row * teams; }
   int own_key_count() const { return chunks_.keys / team_size; }
   Dim own_key(const Dim& number) const { return teammate_ + number * team_size; }
   Dim own_columns(const Dim& columns) const {
@@ -163,8 +174,7 @@ class AttentionSchedule {
     if (whole_depth_) fill(query_chunk_, queries_, query_span_, {0, chunks_.depth, depth_});
     k_.for_each(ceil_div(key_count_, chunks_.keys), [&](const Dim& turn) {
       key_span_ = {turn * chunks_.keys, chunks_.keys, key_count_};
-      // The bias waits in the weights' own place.
-      if (bias_) fill(weights_, *bias_, query_span_, key_span_);
+      if (bias_) fill_bias();
       fill(value_chunk_, values_, key_span_, column_span_);
       std::vector<Value> factors;
       multiply_keys().for_each([&](int row, const Dim&, Value products) {
@@ -182,27 +192,23 @@ class AttentionSchedule {
 
   // Runs `body` for the lanes of one vector that lie within `span`'s axis, if there are any.
   void if_inside(const Span& span, const Dim& start, int lanes, const VectorBody& body) const {
-    const Dim first = span.first + start;
-    const auto run = [&] {
-      body(k_.bounded(first + k_.lane(lanes), span.extent), may_leave_remainder(span.extent, lanes)
-                                                                ? first_lanes(k_, span.extent - first, lanes)
-                                                                : Lanes{lanes});
-    };
-    if (may_leave_remainder(span.extent, span.size) || span.extent.bounds().low <= 0) {
-      k_.if_less(first, span.extent, run);
-    } else {
-      run();
-    }
+    const Coordinate first = span.at(start);
+    first.if_inside(k_, [&] {
+      body(k_.bounded(first.wanted + k_.lane(lanes), span.extent),
+           may_leave_remainder(span.extent, lanes) ? first.lanes_inside(k_, lanes) : Lanes{lanes});
+    });
   }
 
-  // The block copies part of an operand, with zeros beyond its edges.
+  // The block copies part of an operand, with zeros beyond its edges. All loads start before the first store.
+  // Where the operand lies transposed, two neighbouring threads read one 32-byte sector of a column, and the
+  // next two take the next column, so that their stores fall in different banks.
   void fill(const SharedMatrix& target, const MatrixOperand& operand, const Span& rows,
             const Span& columns) const {
     const int lanes = chunks_.lanes;
     const bool down = operand.is_contiguous_along(-2) && !operand.is_contiguous_along(-1);
     const Span& along = down ? rows : columns;
     const Span& across = down ? columns : rows;
-    const int run = down ? 2 : along.size / lanes;
+    const Dim run = down ? 2 : along.size / lanes;
     const int count = rows.size * columns.size / lanes;
     std::vector<Builder::Body> stores;
     for (int first = 0; first < count; first += block_threads) {
@@ -227,7 +233,25 @@ class AttentionSchedule {
     for (const Builder::Body& store : stores) store();
   }
 
-  // Adds the products of this thread's rows of `left`, a vector of steps at a time, with `right(step)`.
+  // A bias that differs between queries waits in the weights' own place.
+  void fill_bias() const {
+    if (!bias_->is_constant_along(-2)) return fill(weights_, *bias_, query_span_, key_span_);
+    fill({weights_.buffer, weights_.pitch, chunks_.queries()}, *bias_, {0, 1, 1}, key_span_);
+  }
+
+  Value own_bias(int row, const Dim& keys) const {
+    const Dim place = bias_->is_constant_along(-2) ? chunks_.queries() : own_query(row);
+    return k_.load(weights_.buffer, weights_.offset(place, keys), {own_key_count()});
+  }
+
+  // Runs `body(first)` for each vector of steps. Two to an iteration hide the loads, and more only add code.
+  void for_steps(int count, const Builder::LoopBody& body) const {
+    k_.for_each(count / (2 * chunks_.lanes), [&](const Dim& pair) {
+      k_.for_each_unrolled(2, [&](const Dim& vector) { body((2 * pair + vector) * chunks_.lanes); });
+    });
+  }
+
+  // Adds the products of this thread's rows of `left`, a vector of steps at a time, with `right`.
   void add_steps(const Tile& tile, const SharedMatrix& left, const Dim& first,
                  const std::function<Value(int step, const Dim& columns)>& right) const {
     std::vector<Value> rows;
@@ -248,8 +272,7 @@ class AttentionSchedule {
       if (!whole_depth_) fill(query_chunk_, queries_, query_span_, steps);
       fill(key_chunk_, keys_, key_span_, steps);
       k_.barrier();
-      k_.for_each_unrolled(chunks_.depth / chunks_.lanes, [&](const Dim& vector) {
-        const Dim first = vector * chunks_.lanes;
+      for_steps(chunks_.depth, [&](const Dim& first) {
         std::vector<Value> keys(own_key_count());
         for (int key = 0; key < own_key_count(); ++key)
           keys[key] = load_vector(key_chunk_, own_key(key), first + k_.lane(chunks_.lanes));
@@ -274,11 +297,10 @@ class AttentionSchedule {
   Value weigh(int row, Value products, const Softmax& state) const {
     const Lanes lanes{own_key_count()};
     const Dim keys = own_key(k_.lane(lanes.count));
-    const Dim place = weights_.offset(own_query(row), keys);
     const double scale = node_.as<ir::Attention>()->scale;
-    Value scores = bias_ ? fma(products, scale, k_.load(weights_.buffer, place, lanes)) : products * scale;
-    if (may_leave_remainder(key_count_, chunks_.keys))
-      scores = select(k_.index(keys) < k_.index(key_count_ - key_span_.first), scores, -HUGE_VAL);
+    Value scores = bias_ ? fma(products, scale, own_bias(row, keys)) : products * scale;
+    if (const Coordinate key = key_span_.at(keys); key.overhangs)
+      scores = select(key.is_inside(k_), scores, -HUGE_VAL);
 
     // This passes over a NaN, which still reaches the result through its own weight.
     const Value old_top = state.top.get();
@@ -287,15 +309,14 @@ class AttentionSchedule {
     const Value shift = select(equal(top, -HUGE_VAL), 0, top);
     const Value factor = exp_of_non_positive(old_top - shift);
     const Value weights = exp_of_non_positive(scores - shift);
-    k_.store(weights_.buffer, place, weights, lanes);
+    k_.store(weights_.buffer, weights_.offset(own_query(row), keys), weights, lanes);
     state.top.set(top);
     state.total.set(fma(state.total.get(), factor, fold_lanes(weights, 1, std::plus<>())));
     return factor;
   }
 
   void add_values(const Tile& sums) const {
-    k_.for_each_unrolled(chunks_.keys / chunks_.lanes, [&](const Dim& vector) {
-      const Dim first = vector * chunks_.lanes;
+    for_steps(chunks_.keys, [&](const Dim& first) {
       add_steps(sums, weights_, first, [&](int step, const Dim& columns) {
         return load_vector(value_chunk_, first + step, own_columns(columns));
       });

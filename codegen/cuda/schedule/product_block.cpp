@@ -1,5 +1,6 @@
 #include "sinter/codegen/cuda/schedule/product_block.hpp"
 
+#include "sinter/codegen/cuda/schedule/coordinate.hpp"
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/elements.hpp"
@@ -12,33 +13,6 @@ using namespace kernel;
 
 // More sums than this would not fit in shared memory together, and are finished in several passes.
 constexpr int most_sums_in_a_pass = 64 * 128;
-
-// A place on an axis that is cut into tiles, of which the last may overhang.
-struct Coordinate {
-  Coordinate(Dim place, const Dim& length, int tile)
-      : wanted(std::move(place)), extent(length), overhangs(may_leave_remainder(length, tile)) {}
-
-  Dim clamped() const { return overhangs ? min(wanted, extent - 1) : wanted; }
-  Value is_inside(Builder& k) const { return k.index(wanted) < k.index(extent); }
-
-  Lanes lanes_inside(Builder& k, int lanes) const {
-    if (!overhangs) return {lanes};
-    if (may_leave_remainder(extent, lanes)) return first_lanes(k, max(extent - wanted, 0), lanes);
-    return {lanes, k.splat(is_inside(k), lanes)};
-  }
-
-  void if_inside(Builder& k, const Builder::Body& body) const {
-    if (overhangs) {
-      k.if_less(wanted, extent, body);
-    } else {
-      body();
-    }
-  }
-
-  Dim wanted;
-  Dim extent;
-  bool overhangs;
-};
 
 Value as_dtype(Value value, DType dtype) { return value.dtype() == dtype ? value : bitcast(value, dtype); }
 
