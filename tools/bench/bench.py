@@ -10,7 +10,8 @@ from pathlib import Path
 
 import chart
 import report
-from measure import Contender, Method
+from contender import Contender
+from measure import Method
 from peers import PEERS
 from process import ROOT, BenchError, output_of
 from workloads import EMPTY, WORKLOADS, prepare

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnx.parser
+from contender import Files
 from numpy.typing import NDArray
 from process import ROOT, output_of
 
@@ -30,12 +31,6 @@ class Workload:
     # What bounds its speed, if either does: its matrix products, or its inputs and outputs.
     flops: int = 0
     bytes_moved: int = 0
-
-
-@dataclass(frozen=True)
-class Files:
-    model: Path
-    inputs: Mapping[str, Path]
 
 
 def prepare(workload: Workload, folder: Path) -> Files:
