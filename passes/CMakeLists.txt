@@ -12,6 +12,7 @@ sinter_library(passes
     fuse/indexing.cpp
     fuse/legality.cpp
     fuse/plan.cpp
+    fuse/prepare.cpp
     fuse/roots.cpp
     pass.cpp
     pipeline.cpp

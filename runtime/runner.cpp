@@ -6,17 +6,6 @@
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter {
-namespace {
-
-template <typename View>
-bool overlap(const MutableTensorView& a, const View& b) {
-  const auto first = reinterpret_cast<std::uintptr_t>(a.data);
-  const auto second = reinterpret_cast<std::uintptr_t>(b.data);
-  return std::max(first, second) <
-         std::min(first + byte_count(a.dtype, a.extents), second + byte_count(b.dtype, b.extents));
-}
-
-}  // namespace
 
 Runner::Runner(std::shared_ptr<const Program> program)
     : program_(std::move(program)),
@@ -24,15 +13,17 @@ Runner::Runner(std::shared_ptr<const Program> program)
       symbol_values_(symbols_.size()),
       slot_offsets_(program_->slot_bytes.size()) {
   for (const Dim& symbol : symbols_) bindings_.set(*symbol.symbol_name(), 0);
+  spans_.reserve(signature().inputs.size() + signature().outputs.size());
 }
 
 void Runner::run(Inputs inputs, Outputs outputs) {
   signature().bind(inputs, bindings_);
-  check_outputs(inputs, outputs);
+  check_outputs(outputs);
+  check_overlaps(inputs, outputs);
   execute(inputs, outputs, bindings_);
 }
 
-void Runner::check_outputs(Inputs inputs, Outputs outputs) const {
+void Runner::check_outputs(Outputs outputs) const {
   const std::vector<Port>& ports = signature().outputs;
   if (outputs.size() != ports.size()) {
     fail(ErrorCode::invalid_argument, "the graph has {} outputs, but {} buffers were given", ports.size(),
@@ -51,16 +42,32 @@ void Runner::check_outputs(Inputs inputs, Outputs outputs) const {
     }
     if (output.data == nullptr && byte_count(output.dtype, output.extents) > 0)
       fail(ErrorCode::invalid_argument, "the buffer of output '{}' is null", port.name);
-    for (std::size_t j = 0; j < inputs.size(); ++j) {
-      if (!overlap(output, inputs[j])) continue;
-      fail(ErrorCode::invalid_argument, "the buffer of output '{}' overlaps that of input '{}'", port.name,
-           signature().inputs[j].name);
+  }
+}
+
+// In order of address, a buffer overlaps an earlier one if it begins before the furthest end so far.
+void Runner::check_overlaps(Inputs inputs, Outputs outputs) {
+  spans_.clear();
+  const auto note = [&](const auto& views, const std::vector<Port>& ports, bool written) {
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      const auto begin = reinterpret_cast<std::uintptr_t>(views[i].data);
+      const std::int64_t bytes = byte_count(views[i].dtype, views[i].extents);
+      if (bytes > 0) spans_.push_back({begin, begin + bytes, &ports[i], written});
     }
-    for (std::size_t j = 0; j < i; ++j) {
-      if (!overlap(output, outputs[j])) continue;
-      fail(ErrorCode::invalid_argument, "the buffers of outputs '{}' and '{}' overlap", ports[j].name,
-           port.name);
+  };
+  note(inputs, signature().inputs, false);
+  note(outputs, signature().outputs, true);
+  std::ranges::sort(spans_, {}, &BufferSpan::begin);
+  BufferSpan furthest;
+  BufferSpan furthest_written;
+  for (const BufferSpan& span : spans_) {
+    if (const BufferSpan& other = span.written ? furthest : furthest_written; span.begin < other.end) {
+      const auto [output, second] = span.written ? std::pair(span, other) : std::pair(other, span);
+      fail(ErrorCode::invalid_argument, "the buffer of output '{}' overlaps that of {} '{}'",
+           output.port->name, second.written ? "output" : "input", second.port->name);
     }
+    if (span.end > furthest.end) furthest = span;
+    if (span.written) furthest_written = span;
   }
 }
 

@@ -40,11 +40,20 @@ class Runner {
   void add_to_profile(std::size_t step, double seconds);
 
  private:
-  void check_outputs(Inputs inputs, Outputs outputs) const;
+  struct BufferSpan {
+    std::uintptr_t begin = 0;
+    std::uintptr_t end = 0;
+    const Port* port = nullptr;
+    bool written = false;
+  };
+
+  void check_outputs(Outputs outputs) const;
+  void check_overlaps(Inputs inputs, Outputs outputs);
 
   std::shared_ptr<const Program> program_;
   std::vector<Dim> symbols_;
   Bindings bindings_;
+  std::vector<BufferSpan> spans_;  // kept, so that a run allocates nothing
   std::vector<std::int64_t> symbol_values_;
   std::vector<std::int64_t> slot_offsets_;
 

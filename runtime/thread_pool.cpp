@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -108,7 +107,7 @@ class ForkJoinPool final : public ThreadPool {
     try {
       for (; started_ < wanted; ++started_)
         helpers_[started_].thread = std::thread([this, i = started_] { serve(i); });
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       return started_;
     }
     return wanted;

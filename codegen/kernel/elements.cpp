@@ -69,7 +69,7 @@ Value integer_power(Value base, Value exponent) {
   const int lanes = std::max(base.lanes(), exponent.lanes());
   const Variable result = k.variable(k.splat(like(base, 1), lanes));
   const Variable square = k.variable(base);
-  k.for_each(8 * size_of(base.dtype()), [&](const Dim& bit) {
+  k.for_each(Dim(8) * size_of(base.dtype()), [&](const Dim& bit) {
     const Value wanted = not_equal((exponent >> convert(k.index(bit), base.dtype())) & 1, 0);
     const Value factor = square.get();
     result.set(result.get() * select(wanted, factor, 1));

@@ -37,7 +37,10 @@ Buffer Frame::buffer(Binding binding) {
 }
 
 int Frame::add_check(const ir::Node& node, const Dim& extent) {
-  checks_.push_back({describe(node), extent});
+  const ir::Node* source = &graph()[node.input(1)];
+  while (is_view(source->op) || source->is<ir::Cast>()) source = &graph()[source->input(0)];
+  const std::string input = source->is<ir::Input>() ? fmt::format("input '{}', in ", source->name) : "";
+  checks_.push_back({input + describe(node), extent});
   return static_cast<int>(checks_.size()) - 1;
 }
 

@@ -2,20 +2,23 @@
 #include "sinter/codegen/kernel/ir.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter::kernel {
 namespace {
 
-constexpr std::array<std::string_view, static_cast<int>(Opcode::branch) + 1> opcode_names = {
+constexpr std::array opcode_names = {
     "constant", "symbol",     "task_begin",  "task_end", "thread_index", "lane_index", "splat",
     "neg",      "abs",        "sqrt",        "floor",    "ceil",         "round",      "add",
     "sub",      "mul",        "div",         "rem",      "fma",          "and",        "or",
     "xor",      "shift_left", "shift_right", "equal",    "not_equal",    "less",       "less_equal",
     "select",   "convert",    "bitcast",     "shuffle",  "join",         "any",        "load",
     "store",    "prefetch",   "read",        "write",    "call",         "fault",      "barrier",
-    "exchange", "mma",        "loop",        "branch"};
+    "exchange", "mma",        "loop",        "branch",
+};
+static_assert(opcode_names.size() == static_cast<int>(Opcode::branch) + 1);
 
 std::string type_text(Type type) {
   return type.lanes == 1 ? std::string(to_string(type.dtype)) : fmt::format("{}x{}", type.dtype, type.lanes);
@@ -58,6 +61,8 @@ class Printer {
     if (instruction.opcode != Opcode::constant) return fmt::format("%{}", id);
     const DType dtype = instruction.type.dtype;
     const auto real = std::bit_cast<double>(instruction.immediate);
+    if (is_float(dtype) && std::isnan(real))
+      return fmt::format("nan({:#x}):{}", std::bit_cast<std::uint64_t>(real), dtype);
     if (dtype == DType::f32) return fmt::format("{}:f32", static_cast<float>(real));
     if (dtype == DType::f64) return fmt::format("{}:f64", real);
     return dtype == DType::i64 ? std::to_string(instruction.immediate)

@@ -100,7 +100,9 @@ bool Site::is_private_product(ir::Value value, const Shape& shape) const {
 
 Value Site::lower_elementwise(const ir::Node& node, const Index& index) {
   const bool subtracts = node.is(Function::sub);
-  if ((subtracts || node.is(Function::add)) && node.input(0) != node.input(1)) {
+  const auto is_product = [&](ir::Value value) { return frame_->graph()[value].is(Function::mul); };
+  // Of two products neither is fused, so that equal ones cancel exactly.
+  if ((subtracts || node.is(Function::add)) && !std::ranges::all_of(node.operands, is_product)) {
     for (const std::size_t slot : {0, 1}) {
       if (!is_private_product(node.input(slot), node.type.shape)) continue;
       const ir::Node& product = frame_->graph()[node.input(slot)];
@@ -141,20 +143,32 @@ Value Site::lower_gather(const ir::Node& node, int axis, const Index& index) {
 
 Value Site::lower_concat(const ir::Node& node, int axis, const Index& index) {
   Builder& k = frame_->builder();
-  const Variable result = k.variable(k.splat(k.constant(arithmetic_dtype(node.type.dtype), 0), lanes_.count));
-  for (std::size_t slot = 0; slot < node.operands.size(); ++slot) {
-    const Dim& extent = frame_->graph().type(node.input(slot)).shape[axis];
-    const Index inner = fusion::operand_index(frame_->graph(), node, slot, index);
-    const Dim& position = inner[axis];
-    if (extent == 0 || provably_at_most(extent, position) || provably_at_most(position, -1)) continue;
-    const Value inside =
-        active(convert(k.index(position), DType::u64) < convert(k.index(extent), DType::u64));
-    k.branch(k.any(inside), [&] {
-      const Value piece =
-          within(inside.lanes() > 1 ? Lanes{lanes_.count, inside} : lanes_).element(node.input(slot), inner);
-      result.set(select(inside, piece, result.get()));
-    });
+  // A symbolic start is held as one value, since the sum of many symbols would be slow to simplify.
+  std::vector<Dim> starts{0};
+  for (const ir::Value piece : node.operands) {
+    const Dim next = starts.back() + frame_->graph().type(piece).shape[axis];
+    starts.push_back(next.is_static() ? next : k.as_index(k.index(next), Interval::unbounded));
   }
+  const Variable result = k.variable(k.splat(k.constant(arithmetic_dtype(node.type.dtype), 0), lanes_.count));
+  // A binary search. Each half runs if any active lane lies in it, so no lane reaches an empty piece.
+  const std::function<void(const Lanes&, std::size_t, std::size_t)> search = [&](const Lanes& lanes,
+                                                                                 std::size_t first,
+                                                                                 std::size_t last) {
+    Site site = within(lanes);
+    if (last - first == 1) {
+      const Value piece = site.operand(node, first, index, index[axis] - starts[first]);
+      return result.set(lanes.mask ? select(*lanes.mask, piece, result.get()) : piece);
+    }
+    const std::size_t middle = (first + last) / 2;
+    const Value before = k.index(index[axis]) < k.index(starts[middle]);
+    if (before.lanes() == 1)
+      return k.branch(before, [&] { search(lanes, first, middle); }, [&] { search(lanes, middle, last); });
+    const Value left = site.active(before);
+    const Value right = site.active(~before);
+    k.branch(k.any(left), [&] { search({lanes.count, left}, first, middle); });
+    k.branch(k.any(right), [&] { search({lanes.count, right}, middle, last); });
+  };
+  search(lanes_, 0, node.operands.size());
   return result.get();
 }
 

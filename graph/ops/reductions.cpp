@@ -22,7 +22,7 @@ std::vector<int> resolve_axes(std::string_view op, const GraphTensor& x, const A
 
 GraphTensor drop_axes(const GraphTensor& x, const std::vector<int>& axes, Location location) {
   Shape shape = x.shape();
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) shape.erase(shape.begin() + *axis);
+  for (std::size_t i = axes.size(); i-- > 0;) shape.erase(shape.begin() + axes[i]);
   return reshape(x, std::move(shape), location);
 }
 

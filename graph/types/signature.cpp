@@ -86,8 +86,9 @@ void bind_shapes(const Signature& signature, std::span<const TensorView> given, 
     const std::int64_t left = requirement.left.evaluate(bindings);
     const std::int64_t right = requirement.right.evaluate(bindings);
     if (requirement.relation == Requirement::Relation::equal ? left != right : left > right) {
-      fail(ErrorCode::shape_mismatch, "{}: needs {}, which is false{}", requirement.reason,
-           to_string(requirement), symbol_values(std::array{requirement.left, requirement.right}, bindings));
+      fail(ErrorCode::shape_mismatch, "the graph needs {}, which is false{}. Otherwise: {}",
+           to_string(requirement), symbol_values(std::array{requirement.left, requirement.right}, bindings),
+           requirement.reason);
     }
   }
 }

@@ -70,6 +70,9 @@ class Grouper {
     if (!rises && !can_sink(first, second)) return place;
     std::optional<Group> merged = merge(plan_, *groups_[first], *groups_[second]);
     if (!merged || !saves_traffic(*merged, first)) return place;
+    if (count_scattered_reads(*merged) >
+        count_scattered_reads(*groups_[first]) + count_scattered_reads(*groups_[second]))
+      return place;
     groups_[first].reset();
     groups_[second].reset();
     settle(*std::move(merged), rises ? first : second);

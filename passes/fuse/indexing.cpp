@@ -97,9 +97,7 @@ Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t sl
   } else if (const auto* slice = node.as<ir::Slice>()) {
     result[slice->axis] = slice->start + index[slice->axis] * slice->step;
   } else if (const auto* concat = node.as<ir::Concat>()) {
-    for (std::size_t earlier = 0; earlier < slot; ++earlier) {
-      result[concat->axis] = result[concat->axis] - graph.type(node.input(earlier)).shape[concat->axis];
-    }
+    result[concat->axis] = gathered;
   } else if (const auto* gather = node.as<ir::Gather>()) {
     const auto first = result.begin() + gather->axis;
     const auto last = first + graph.type(node.input(1)).rank();

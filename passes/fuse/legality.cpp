@@ -1,9 +1,12 @@
 #include "sinter/passes/fuse/legality.hpp"
 
-#include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/dim_terms.hpp"
 
 namespace sinter::fusion {
 namespace {
+
+// Lanes in the widest vector that a target has.
+constexpr std::int64_t widest_vector = 16;
 
 template <typename T>
 void sort_and_deduplicate(std::vector<T>& items) {
@@ -27,11 +30,13 @@ class Tracer {
   }
 
   void visit_operands(const ir::Node& node, const Index& index, bool regular) {
-    const std::optional<int> axis = gather_axis(node);
-    const Dim gathered = axis ? private_counter("gathered", plan_.graph.type(node.input(0)).shape[*axis]) : 0;
     for (std::size_t slot = 0; slot < node.operands.size(); ++slot) {
-      const bool irregular = node.is<ir::Concat>() || (axis && slot == 0);
-      visit(node.input(slot), operand_index(plan_.graph, node, slot, index, gathered), regular && !irregular);
+      const auto* concat = node.as<ir::Concat>();
+      const std::optional<int> axis =
+          concat != nullptr ? concat->axis : (slot == 0 ? gather_axis(node) : std::nullopt);
+      const Dim gathered =
+          axis ? private_counter("gathered", plan_.graph.type(node.input(slot)).shape[*axis]) : 0;
+      visit(node.input(slot), operand_index(plan_.graph, node, slot, index, gathered), regular && !axis);
     }
   }
 
@@ -40,6 +45,34 @@ class Tracer {
   ir::Value root_;
   Group& group_;
 };
+
+Group pointwise_group_over(const Plan& plan, ir::Value root, const Shape& space) {
+  const ir::Node& node = plan.graph[root];
+  const Index index = reshape_index(counters_over(space), space, node.type.shape);
+  Group group{.space = space, .members = {{root, index}}, .nodes = {root}};
+  Tracer(plan, root, group).visit_operands(node, index, true);
+  sort_and_deduplicate(group.nodes);
+  return group;
+}
+
+// Where the expression flattens a broadcast or a permute, its reads have strides only in the shape before
+// that.
+Group pointwise_group(const Plan& plan, ir::Value root) {
+  const Shape& shape = plan.graph.type(root).shape;
+  Group best = pointwise_group_over(plan, root, shape);
+  int fewest = count_scattered_reads(best);
+  for (const ir::Value value : std::vector(best.nodes)) {
+    if (fewest == 0 || !plan.graph[value].is<ir::Reshape>()) continue;
+    const Shape& space = plan.graph.type(plan.graph[value].input(0)).shape;
+    if (element_count(space) != element_count(shape)) continue;
+    Group other = pointwise_group_over(plan, root, space);
+    if (const int scattered = count_scattered_reads(other); scattered < fewest) {
+      best = std::move(other);
+      fewest = scattered;
+    }
+  }
+  return best;
+}
 
 // `group`'s space with its rows shrunk to one point.
 Shape row_shape(const Group& group) {
@@ -93,8 +126,10 @@ std::vector<Placement> placements(const Plan& plan, const Group& leader, const G
   std::vector<Placement> found{
       {reshape_index(broadcast_index(points, shape), shape, follower.space), per_row}};
   if (follower.members.size() == 1) {
-    if (auto index = follow(plan, leader, follower.members.front().value, true))
-      found.push_back({*std::move(index), per_row});
+    const ir::Value root = follower.members.front().value;
+    if (const auto index = follow(plan, leader, root, true)) {
+      found.push_back({reshape_index(*index, plan.graph.type(root).shape, follower.space), per_row});
+    }
   }
   return found;
 }
@@ -136,8 +171,23 @@ bool order_members(const Plan& plan, Group& group) {
 
 }  // namespace
 
+int count_scattered_reads(const Group& group) {
+  const Index counters = counters_over(group.space);
+  const auto last = std::find_if(counters.rbegin(), counters.rend(),
+                                 [](const Dim& counter) { return !counter.is_static(); });
+  if (last == counters.rend()) return 0;
+  const Dim lane = private_counter("lane", widest_vector);
+  const Dim position = private_counter("vector", Interval::unbounded) * widest_vector + lane;
+  return static_cast<int>(std::ranges::count_if(group.reads, [&](const Read& read) {
+    return group.find(read.source) == nullptr &&
+           !stride_of(replace_counters(read.offset, {*last}, {position}), *lane.symbol_name());
+  }));
+}
+
 Group group_of(const Plan& plan, ir::Value root) {
   const ir::Node& node = plan.graph[root];
+  if (!node.is<ir::Reduce>() && !node.is<ir::MatMul>() && !node.is<ir::Attention>())
+    return pointwise_group(plan, root);
   Group group{.space = node.type.shape, .nodes = {root}};
   Tracer tracer(plan, root, group);
   if (const auto* reduce = node.as<ir::Reduce>()) {
@@ -145,13 +195,11 @@ Group group_of(const Plan& plan, ir::Value root) {
     group.space = plan.graph.type(node.input(0)).shape;
     group.reduced = reduce->axes;
     tracer.visit(node.input(0), counters_over(group.space), true);
-  } else if (node.is<ir::MatMul>() || node.is<ir::Attention>()) {
+  } else {
     group.family = node.is<ir::MatMul>() ? Family::matmul : Family::attention;
     for (const ir::Value operand : node.operands) {
       tracer.visit(operand, counters_over(plan.graph.type(operand).shape, "operand"), false);
     }
-  } else {
-    tracer.visit_operands(node, counters_over(group.space), true);
   }
   group.members.push_back({.value = root,
                            .index = broadcast_index(counters_over(group.space), node.type.shape),

@@ -115,7 +115,8 @@ class RootChooser {
   }
 
   Expression measure(const ir::Node& node) const {
-    Expression whole{.nodes = 1, .cost = element_cost(node)};
+    Expression whole{.nodes = node.is<ir::Concat>() ? static_cast<int>(node.operands.size()) : 1,
+                     .cost = element_cost(node)};
     for (const ir::Value operand : node.operands) {
       const Expression part = expression_of(operand);
       whole.nodes += part.nodes;

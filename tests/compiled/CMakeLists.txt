@@ -1,5 +1,5 @@
 # Each suite runs once for each back end. SINTER_TEST_TARGET tells it which.
-foreach(suite edge_cases kernels large ops random_graphs)
+foreach(suite edge_cases kernels large ops random_graphs unusual)
   if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
     sinter_suite(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
   endif()
@@ -15,6 +15,7 @@ sinter_cuda_test(cuda_kernels compiled_kernels)
 sinter_cuda_test(cuda_large compiled_large)
 sinter_cuda_test(cuda_ops compiled_ops)
 sinter_cuda_test(cuda_random_graphs compiled_random_graphs "--test-case=generated code*")
+sinter_cuda_test(cuda_unusual compiled_unusual)
 
 if(SINTER_WITH_CUDA)
   sinter_suite(cuda_matmul SOURCES cuda_matmul_test.cpp LINK sinter::test_ways)

@@ -93,7 +93,8 @@ TEST_CASE("sizes that may differ are checked at each run, and a failed run leave
   cx.execute();
   CHECK(y.data() == Floats{4, 6});
   b.set({3});
-  CHECK_ERROR(cx.execute(), shape_mismatch, place + ": needs n == m, which is false with n = 2, m = 1");
+  CHECK_ERROR(cx.execute(), shape_mismatch, "needs n == m, which is false with n = 2, m = 1");
+  CHECK_ERROR(cx.execute(), shape_mismatch, place);
   CHECK_ERROR(y.value(), invalid_argument, "has no value");
 }
 

@@ -215,7 +215,8 @@ TEST_CASE("a signature says what is wrong with a run's shapes") {
   CHECK_ERROR(bind_shapes({{2, 9}, {2, 18, 3}}), shape_mismatch, "'seq' must be at most 8");
   CHECK_ERROR(bind_shapes({{0, 0}, {0, 0, 3}}), shape_mismatch, "'seq' must be at least 1");
   CHECK_ERROR(bind_shapes({{2, 4}, {2, 7, 3}}), shape_mismatch, "f32[batch,2*seq,3] with batch = 2, seq = 4");
-  CHECK_ERROR(bind_shapes({{5, 4}, {5, 8, 3}}), shape_mismatch, "too many rows: needs batch <= seq");
+  CHECK_ERROR(bind_shapes({{5, 4}, {5, 8, 3}}), shape_mismatch,
+              "needs batch <= seq, which is false with batch = 5, seq = 4. Otherwise: too many rows");
 }
 
 TEST_CASE("a signature checks dtypes, buffers, pinned values and names") {

@@ -115,6 +115,21 @@ TEST_CASE("kernels that another must run between do not merge") {
         "pointwise(e) matmul(m) rows(y)");
 }
 
+TEST_CASE("a kernel's loops follow the shape in which its reads have strides") {
+  const std::string biased = "x = input f32[n,6,7,7]; b = input f32[6,1,1]; a = add x b;";
+  const fusion::Plan flattened = fusion::fuse(text::parse(biased + "y = reshape a [n,294]; return y"));
+  REQUIRE(flattened.groups.size() == 1);
+  CHECK(to_string(flattened.groups[0].space) == "[n,6,7,7]");
+  // Along the norm's rows the bias has none, so joining would cost more than it saves.
+  CHECK(kernels_of(biased + "r = reshape a [n,2,147]; y = layer_norm r axis=2; return y") ==
+        "pointwise(a) rows(y)");
+}
+
+TEST_CASE("a product with one column is a row kernel") {
+  CHECK(kernels_of("x = input f32[n,64]; w = input f32[64,1]; m = matmul x w; y = sigmoid m; return y") ==
+        "rows(y)");
+}
+
 TEST_CASE("a long chain becomes kernels of bounded size") {
   Graph cx;
   GraphTensor x = cx.input("x", {cx.dim("n")});

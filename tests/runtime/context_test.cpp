@@ -120,6 +120,28 @@ TEST_CASE("bad buffers are refused by name, and the context still works") {
   CHECK(runs_right(context, 2));
 }
 
+TEST_CASE("inputs may share memory, and outputs may not") {
+  Graph cx;
+  const GraphTensor a = cx.input("a", {4});
+  const GraphTensor b = cx.input("b", {1});
+  (a + b).retrieve("sum");
+  (-b).retrieve("negated");
+  Context context = compile(cx).make_context();
+  const Extents four{4};
+  const Extents one{1};
+  std::vector<float> memory{1, 2, 3, 4, 0, 0, 0, 0, 0};
+  const auto run_into = [&](std::size_t sum, std::size_t negated) {
+    context.run(
+        std::array{TensorView{DType::f32, four, memory.data()}, TensorView{DType::f32, one, &memory[1]}},
+        std::array{MutableTensorView{DType::f32, four, &memory[sum]},
+                   MutableTensorView{DType::f32, one, &memory[negated]}});
+  };
+  CHECK_ERROR(run_into(4, 7), invalid_argument, "output 'negated' overlaps that of output 'sum'");
+  CHECK_ERROR(run_into(4, 3), invalid_argument, "output 'negated' overlaps that of input 'a'");
+  run_into(4, 8);
+  CHECK(memory == std::vector<float>{1, 2, 3, 4, 3, 4, 5, 6, -2});
+}
+
 TEST_CASE("buffers may have any alignment") {
   const Tensor x = counting_rows(9);
   std::vector<std::byte> input(x.bytes().size() + 1);

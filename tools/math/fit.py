@@ -24,7 +24,7 @@ ROUNDS = 200
 ERF_SCALE = 127 / 128
 ERF_SATURATED = 3.84
 
-# A weight of 1 would level Phi's absolute error. A lower one favours the tail, where GELU multiplies it by more.
+# A weight of 1 would level Phi's absolute error. A lower one favours the tail, where GELU scales it up.
 NORMAL_TAIL_WEIGHT = 0.8
 NORMAL_TAIL_END = 6.5
 

@@ -69,7 +69,7 @@ class AttentionSchedule {
 
  private:
   Dim query_index(const Dim& query) const { return k_.bounded(first_query_ + query, query_count_); }
-  Dim lanes_of(int vector) const { return vector * tile_.lanes + k_.lane(tile_.lanes); }
+  Dim lanes_of(int vector) const { return Dim(vector) * tile_.lanes + k_.lane(tile_.lanes); }
   Value splat(double number) const { return k_.splat(k_.constant(dtype_, number), tile_.lanes); }
 
   // Copies `count` columns from `first` of an operand with a row for each query, into rows of `target`.
@@ -169,36 +169,41 @@ class AttentionSchedule {
   // Turns scores into weights, and leaves in `factors_` what the earlier blocks' sums shrink by.
   void weigh_scores(const std::vector<Softmax>& softmax, const std::vector<Value>& old_tops) const {
     std::vector<Value> shifts;
+    std::vector<Variable> block_totals;
     for (int vector = 0; vector < std::ssize(softmax); ++vector) {
       // While every key so far is hidden the weights must be 0, not exp(-inf + inf).
       const Value top = softmax[vector].top.get();
       shifts.push_back(select(equal(top, -HUGE_VAL), 0, top));
       const Value factor = exp_of_non_positive(old_tops[vector] - shifts.back());
       softmax[vector].total.set(softmax[vector].total.get() * factor);
+      block_totals.push_back(k_.variable(splat(0)));
       factors_.store(0, lanes_of(vector), factor);
     }
     k_.for_each(active_keys_, [&](const Dim& key) {
       for (int vector = 0; vector < std::ssize(softmax); ++vector) {
         const Value weight = exp_of_non_positive(scores_.load(key, lanes_of(vector)) - shifts[vector]);
         scores_.store(key, lanes_of(vector), weight);
-        softmax[vector].total.set(softmax[vector].total.get() + weight);
+        block_totals[vector].set(block_totals[vector].get() + weight);
       }
     });
+    for (std::size_t i = 0; i < softmax.size(); ++i)
+      softmax[i].total.set(softmax[i].total.get() + block_totals[i].get());
   }
 
+  // Like the weights, a block's values are summed from zero, so that error grows slowly with the keys'
+  // number.
   void add_values(int vectors) const {
     const BroadcastBlock::Reader values = value_block_.open(key_rows(values_, width_));
     for_tiles(width_, may_leave_remainder(width_, tile_.rows), [&](const Dim& first, const auto& column_of) {
       const Tile tile(k_, {tile_.rows, vectors, tile_.lanes}, dtype_);
-      tile.assign([&](int row, const Dim& queries) {
-        const Value sum = sums_.load(first + row, queries);
-        return sum * factors_.load(0, queries);
-      });
       k_.for_each(active_keys_, [&](const Dim& key) {
         tile.add_outer_product([&](int row) { return values(key, column_of(row)); },
                                [&](const Dim& queries) { return scores_.load(key, queries); });
       });
-      tile.for_each([&](int row, const Dim& queries, Value sum) { sums_.store(first + row, queries, sum); });
+      tile.for_each([&](int row, const Dim& queries, Value sum) {
+        const Value earlier = sums_.load(first + row, queries);
+        sums_.store(first + row, queries, fma(earlier, factors_.load(0, queries), sum));
+      });
     });
   }
 

@@ -23,7 +23,8 @@ class RowSchedule {
         axes_(frame),
         lanes_(lanes_for(axes_.inner.extent(), machine.lanes())),
         wide_lanes_(lanes_for(axes_.inner.extent(), machine.lanes() * vectors_per_step)) {
-    const Dim saved_length = axes_.reduced.extent() * (axes_.along_rows ? axes_.inner.extent() : wide_lanes_);
+    const Dim saved_length =
+        axes_.reduced.extent() * (axes_.along_rows ? axes_.inner.extent() : saved_width());
     for (const Member& member : group_.members) {
       if (member.per_row || !is_read_after(member, member.stage)) continue;
       saved_.emplace(member.value, k_.scratch(storage_dtype(held_dtype(member)), saved_length));
@@ -57,6 +58,9 @@ class RowSchedule {
     Dim slot;      // in a saved row
     Lanes lanes;
   };
+
+  // Of one position of the rows that a task takes side by side.
+  Dim saved_width() const { return min(axes_.inner.extent(), wide_lanes_); }
 
   DType held_dtype(const Member& member) const {
     return arithmetic_dtype(frame_.graph().type(member.value).dtype);
@@ -132,7 +136,7 @@ class RowSchedule {
     Reductions totals(frame_, stage, wide_lanes_);
     totals.in_blocks(length, wide_lanes_, [&](const Dim& position, const Reductions& partials) {
       const Index point = axes_.reduced.place(rows, k_.bounded(position, length));
-      emit_step(site, {point, position, position * wide_lanes_ + k_.lane(wide_lanes_), site.lanes()},
+      emit_step(site, {point, position, position * saved_width() + k_.lane(wide_lanes_), site.lanes()},
                 partials);
     });
     return totals;
@@ -141,16 +145,16 @@ class RowSchedule {
   void emit_step(const Site& row_site, const Step& step, const Reductions& reductions) const {
     const int stage = reductions.stage();
     Site site = row_site.within(step.lanes);
-    const Lanes saved_lanes = axes_.along_rows ? step.lanes : Lanes{wide_lanes_};
+
     for (const Member& member : group_.members) {
       if (member.per_row) continue;
       if (member.stage < stage && is_read_after(member, stage - 1)) {
-        site.provide(member, from_storage(k_.load(saved_.at(member.value), step.slot, saved_lanes),
+        site.provide(member, from_storage(k_.load(saved_.at(member.value), step.slot, step.lanes),
                                           held_dtype(member)));
       } else if (member.stage == stage) {
         const Value element = site.compute(member, step.point);
         if (const auto saved = saved_.find(member.value); saved != saved_.end()) {
-          k_.store(saved->second, step.slot, to_storage(element, held_dtype(member)), saved_lanes);
+          k_.store(saved->second, step.slot, to_storage(element, held_dtype(member)), step.lanes);
         }
       }
     }

@@ -19,6 +19,22 @@ Requirement equality(const Dim& a, const Dim& b, std::string reason) {
   return {a, Requirement::Relation::equal, b, std::move(reason)};
 }
 
+// What is proved of a quotient or a remainder holds only where its divisor is not 0.
+void require_divisors(Inference& in, const Dim& dim) {
+  for (const Dim::Term& term : dim.terms()) {
+    for (const AtomRef& atom : term.factors) {
+      require_divisors(in, atom->left);
+      const bool divides =
+          atom->kind == Dim::Atom::Kind::quotient || atom->kind == Dim::Atom::Kind::remainder;
+      if (divides) {
+        in.require_at_most(1, max(atom->right, -atom->right), fmt::format("the size {} divides by 0", dim));
+      } else {
+        require_divisors(in, atom->right);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string Inference::describe(std::string_view problem) const {
@@ -60,6 +76,7 @@ void Inference::expect_axis(int axis) const {
 
 void Inference::expect_sizes(const Shape& shape) {
   for (const Dim& dim : shape) {
+    require_divisors(*this, dim);
     if (dim.bounds().low < 0) require_at_most(0, dim, fmt::format("the size {} is negative", dim));
   }
 }
@@ -74,6 +91,8 @@ Dim Inference::unify(const Dim& a, const Dim& b, std::string_view problem, std::
 }
 
 void Inference::require_at_most(const Dim& a, const Dim& b, std::string_view problem) {
+  require_divisors(*this, a);
+  require_divisors(*this, b);
   if (provably_at_most(a, b)) return;
   if (provably_at_most(b + 1, a)) fail(ErrorCode::shape_mismatch, problem);
   requirements_.push_back({a, Requirement::Relation::at_most, b, describe(problem)});
