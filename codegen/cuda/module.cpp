@@ -2,6 +2,7 @@
 
 #include "sinter/codegen/cuda/emit.hpp"
 #include "sinter/codegen/cuda/nvrtc.hpp"
+#include "sinter/codegen/cuda/prelude/prelude.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/runtime/cuda/device.hpp"
@@ -11,10 +12,7 @@ namespace {
 
 constexpr int oldest_architecture = 75;
 
-// The files of prelude/, which the build wraps in a string literal.
-constexpr std::string_view prelude =
-#include "cuda_prelude.inc"
-    ;
+
 
 std::string kernel_name(std::size_t number) { return fmt::format("sinter_kernel_{}", number); }
 
@@ -31,7 +29,7 @@ CudaOptions resolve_architecture(CudaOptions options) {
 
 // Names from a model are quoted, so that none can end its comment or continue it on the next line.
 std::string program_source(const LoweredProgram& lowered) {
-  std::string source(prelude);
+  std::string source(prelude_source);
   const std::vector<Dim> symbols = lowered.program.signature.symbols();
   if (!symbols.empty()) source += '\n';
   for (std::size_t i = 0; i < symbols.size(); ++i)
