@@ -37,7 +37,8 @@ TEST_CASE("attention over very many keys keeps its accuracy") {
   Graph graph;
   // Equal scores make it the mean of the values, which are all 0.7.
   const GraphTensor k = graph.input("k", {keys, 1});
-  attention(graph.input("q", {1, 1}), k, graph.input("v", {keys, 1})).retrieve();
+  const GraphTensor q = graph.input("q", {1, 1});
+  attention(q, k, graph.input("v", {keys, 1})).retrieve();
   const std::vector inputs{Tensor(DType::f32, {keys, 1}), Tensor(DType::f32, {1, 1}),
                            Tensor::of<float>({keys, 1}, std::vector<float>(keys, 0.7F))};
   for (const Way& way : each_target()) {
@@ -86,7 +87,8 @@ TEST_CASE("products with one column") {
 
 TEST_CASE("an index error names the input that held the index") {
   Graph graph;
-  gather(graph.input("table", {4, 2}), cast(graph.input("ids", {1}, DType::i32), DType::i64)).retrieve();
+  const GraphTensor table = graph.input("table", {4, 2});
+  gather(table, cast(graph.input("ids", {1}, DType::i32), DType::i64)).retrieve();
   const std::vector inputs{Tensor(DType::f32, {4, 2}), Tensor::of<std::int32_t>({1}, {9})};
   for (const Way& way : each_target()) {
     CHECK_ERROR(Runner(graph.ir(), way).run(inputs), index_out_of_range, "input 'ids', in gather");
