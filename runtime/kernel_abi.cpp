@@ -16,8 +16,9 @@ void binary(double* values, const double* second, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) values[i] = Function(values[i], second[i]);
 }
 
-constexpr std::array<LibraryRoutine, 8> routines = {unary<::exp>, unary<::log>, unary<::tanh>, unary<::erf>,
-                                                    unary<::sin>, unary<::cos>, binary<::pow>, binary<::fmod>};
+constexpr std::array<LibraryRoutine, 8> routines = {unary<::exp>,  unary<::log>,  unary<::tanh>,
+                                                    unary<::erf>,  unary<::sin>,  unary<::cos>,
+                                                    binary<::pow>, binary<::fmod>};
 
 }  // namespace
 

@@ -22,13 +22,14 @@ struct Workspace {
 
   std::byte* scratch = nullptr;
   const LibraryRoutine* library = nullptr;
-  // A kernel that meets an index out of range records which check failed, reads element 0 instead, and goes on.
+  // A kernel that meets an index out of range records which check failed, reads element 0 instead, and goes
+  // on.
   std::int64_t failed_check = no_fault;
   std::int64_t failed_index = 0;
 };
 
-// Runs the tasks from `begin` to below `end`. Tasks write disjoint elements, and their results do not depend on
-// how they are shared out.
+// Runs the tasks from `begin` to below `end`. Tasks write disjoint elements, and their results do not depend
+// on how they are shared out.
 using KernelFunction = void (*)(void* const* buffers, const std::int64_t* symbols, std::int64_t begin,
                                 std::int64_t end, Workspace* workspace);
 

@@ -187,6 +187,7 @@ class Emitter {
   void emit_lanes(Id id, const Instruction& in) {
     const int width = at(in.operands[0]).type.lanes;
     std::vector<std::string> lanes;
+    lanes.reserve(in.pattern.size());
     for (const int pick : in.pattern)
       lanes.push_back(element(in.operands[pick / width], std::to_string(pick % width)));
     for (int lane = 0; in.opcode == Opcode::any && lane < width; ++lane)

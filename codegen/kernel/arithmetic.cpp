@@ -9,18 +9,21 @@ Value unary(Opcode opcode, Value a) { return a.builder->operation(opcode, a.dtyp
 
 Value model_of(const Argument& a, const Argument& b) { return a.value() ? *a.value() : b.value().value(); }
 
-Value binary(Opcode opcode, const Argument& a, const Argument& b, std::optional<DType> result = std::nullopt) {
+Value binary(Opcode opcode, const Argument& a, const Argument& b,
+             std::optional<DType> result = std::nullopt) {
   const Value model = model_of(a, b);
   return model.builder->operation(opcode, result.value_or(model.dtype()), {a.beside(model), b.beside(model)});
 }
 
 Value sign_bit(Value bits) {
-  return bits.builder->integer(bits.dtype(), static_cast<std::int64_t>(std::uint64_t{1} << (8 * size_of(bits.dtype()) - 1)));
+  return bits.builder->integer(
+      bits.dtype(), static_cast<std::int64_t>(std::uint64_t{1} << (8 * size_of(bits.dtype()) - 1)));
 }
 
 // Dividing by 0 traps, and so does the least integer by -1. Both divide by 1 instead.
 Value safe_divisor(Value b) {
-  if (const std::optional<double> number = b.builder->known(b); number && *number != 0 && *number != -1) return b;
+  if (const std::optional<double> number = b.builder->known(b); number && *number != 0 && *number != -1)
+    return b;
   return select(is_signed_integer(b.dtype()) ? equal(b, 0) | equal(b, -1) : equal(b, 0), 1, b);
 }
 
@@ -38,9 +41,13 @@ Value operator^(const Argument& a, const Argument& b) { return binary(Opcode::bi
 Value operator<<(const Argument& a, const Argument& b) { return binary(Opcode::shift_left, a, b); }
 Value operator>>(const Argument& a, const Argument& b) { return binary(Opcode::shift_right, a, b); }
 Value operator<(const Argument& a, const Argument& b) { return binary(Opcode::less, a, b, DType::boolean); }
-Value operator<=(const Argument& a, const Argument& b) { return binary(Opcode::less_equal, a, b, DType::boolean); }
+Value operator<=(const Argument& a, const Argument& b) {
+  return binary(Opcode::less_equal, a, b, DType::boolean);
+}
 Value equal(const Argument& a, const Argument& b) { return binary(Opcode::equal, a, b, DType::boolean); }
-Value not_equal(const Argument& a, const Argument& b) { return binary(Opcode::not_equal, a, b, DType::boolean); }
+Value not_equal(const Argument& a, const Argument& b) {
+  return binary(Opcode::not_equal, a, b, DType::boolean);
+}
 Value sqrt(Value a) { return unary(Opcode::sqrt, a); }
 Value floor(Value a) { return unary(Opcode::floor, a); }
 Value ceil(Value a) { return unary(Opcode::ceil, a); }
@@ -50,13 +57,15 @@ Value abs(Value a) { return is_float(a.dtype()) ? unary(Opcode::abs, a) : select
 
 Value select(Value condition, const Argument& a, const Argument& b) {
   const Value model = model_of(a, b);
-  return model.builder->operation(Opcode::select, model.dtype(), {condition, a.beside(model), b.beside(model)});
+  return model.builder->operation(Opcode::select, model.dtype(),
+                                  {condition, a.beside(model), b.beside(model)});
 }
 
 Value fma(const Argument& a, const Argument& b, const Argument& c) {
   const Value model = model_of(a, b);
   if (!is_float(model.dtype())) return a * b + c;
-  return model.builder->operation(Opcode::fma, model.dtype(), {a.beside(model), b.beside(model), c.beside(model)});
+  return model.builder->operation(Opcode::fma, model.dtype(),
+                                  {a.beside(model), b.beside(model), c.beside(model)});
 }
 
 Value convert(Value a, DType dtype) {
@@ -64,12 +73,16 @@ Value convert(Value a, DType dtype) {
   return dtype == DType::boolean ? not_equal(a, 0) : a.builder->operation(Opcode::convert, dtype, {a});
 }
 
-Value bitcast(Value a, DType dtype) { return a.dtype() == dtype ? a : a.builder->operation(Opcode::bitcast, dtype, {a}); }
+Value bitcast(Value a, DType dtype) {
+  return a.dtype() == dtype ? a : a.builder->operation(Opcode::bitcast, dtype, {a});
+}
 
 Value call(LibraryFunction function, Value a, std::optional<Value> b) {
   std::vector<Value> operands{convert(a, DType::f64)};
   if (b) operands.push_back(convert(*b, DType::f64));
-  return convert(a.builder->operation(Opcode::call, DType::f64, std::move(operands), static_cast<int>(function)), a.dtype());
+  return convert(
+      a.builder->operation(Opcode::call, DType::f64, std::move(operands), static_cast<int>(function)),
+      a.dtype());
 }
 
 Value bits_of(Value a) { return bitcast(a, a.dtype() == DType::f32 ? DType::u32 : DType::u64); }

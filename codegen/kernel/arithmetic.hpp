@@ -13,7 +13,9 @@ class Argument {
   Argument(double number) : number_(number) {}
 
   const std::optional<Value>& value() const { return value_; }
-  Value beside(Value model) const { return value_ ? *value_ : model.builder->constant(model.dtype(), number_); }
+  Value beside(Value model) const {
+    return value_ ? *value_ : model.builder->constant(model.dtype(), number_);
+  }
 
  private:
   std::optional<Value> value_;

@@ -154,7 +154,8 @@ class RowSchedule {
     for (const Accumulator& accumulator : totals.accumulators()) {
       slots.emplace_back();
       for (const Value& part : accumulator.parts()) {
-        const Buffer slot = slots.back().emplace_back(k_.shared(part.dtype(), block_threads / step * stride));
+        const Buffer slot =
+            slots.back().emplace_back(k_.shared(part.dtype(), std::int64_t{block_threads / step} * stride));
         k_.if_less(thread_ % step, stride, [&] { k_.store(slot, slot_of(thread_), part); });
       }
     }

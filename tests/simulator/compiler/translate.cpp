@@ -46,7 +46,13 @@ std::string shared_bytes(std::string_view body) {
   std::string sum = "0";
   while (skip_past(body, shared_opening)) {
     const std::vector<std::string> array = take_list(body);
-    if (array.size() == 3) sum = "(" + sum + " + 15) / 16 * 16 + sizeof(" + array[0] + "[" + array[2] + "])";
+    if (array.size() == 3)
+      sum.insert(0, "(")
+          .append(" + 15) / 16 * 16 + sizeof(")
+          .append(array[0])
+          .append("[")
+          .append(array[2])
+          .append("])");
   }
   return sum;
 }
