@@ -4,7 +4,7 @@
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
 #include "sinter/codegen/cuda/module.hpp"
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
-#include "sinter/graph/compiler.hpp"
+#include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pipeline.hpp"
@@ -20,9 +20,9 @@ void load_on_cpu(LoweredProgram& lowered, const cpu::Machine& machine) {
 }
 
 // The graph is gone before the weights are packed, so that each is held only once.
-Executable generate(ir::Graph graph, const Target& target, const PassOptions& options) {
+Executable generate(GraphState::Snapshot source, const Target& target, const PassOptions& options) {
   const StandardFloatMode float_mode;
-  const auto fused = [&] { return fusion::fuse(std::exchange(graph, {}), options); };
+  const auto fused = [&] { return fusion::fuse(std::exchange(source.graph, {}), options); };
   LoweredProgram lowered;
   if (target.cuda_options()) {
     const CudaOptions gpu = cuda::resolve_architecture(*target.cuda_options());
@@ -34,13 +34,19 @@ Executable generate(ir::Graph graph, const Target& target, const PassOptions& op
     load_on_cpu(lowered, machine);
   }
   lowered.program.constants = std::move(lowered.constants).pack();
+  lowered.program.folded_state = std::move(source.folded);
   return Executable(std::move(lowered.program));
 }
 
-Executable optimize_and_generate(ir::Graph graph, const CompileOptions& options) {
+GraphState::Snapshot snapshot(const Graph& graph, const CompileOptions& options) {
+  return GraphState::of(graph).snapshot([&](const std::string&) { return options.fold_state; });
+}
+
+Executable optimize_and_generate(GraphState::Snapshot source, const CompileOptions& options) {
   const StandardFloatMode float_mode;  // constants fold as kernels would compute them
-  verify(graph);
-  return generate(passes::optimize(std::move(graph), options.passes), options.target, options.passes);
+  verify(source.graph);
+  source.graph = passes::optimize(std::move(source.graph), options.passes);
+  return generate(std::move(source), options.target, options.passes);
 }
 
 class ContextExecutor final : public Executor {
@@ -54,22 +60,23 @@ class ContextExecutor final : public Executor {
 };
 
 void install(Compilation& compilation, const Target& target, const PassOptions& options,
-             const ContextOptions& context) {
+             ContextOptions context) {
+  context.state = compilation.state;
   passes::check_names(options);
   verify(compilation.graph);
   compilation.executor =
-      std::make_unique<ContextExecutor>(generate(compilation.graph, target, options).make_context(context));
+      std::make_unique<ContextExecutor>(generate({compilation.graph}, target, options).make_context(context));
 }
 
 }  // namespace
 
 Executable compile(const Graph& graph, const CompileOptions& options) {
-  return optimize_and_generate(graph.ir(), options);
+  return optimize_and_generate(snapshot(graph, options), options);
 }
 
 Executable compile(Graph&& graph, const CompileOptions& options) {
-  ir::Graph nodes = Graph(std::move(graph)).ir();
-  return optimize_and_generate(std::move(nodes), options);
+  GraphState::Snapshot source = snapshot(Graph(std::move(graph)), options);
+  return optimize_and_generate(std::move(source), options);
 }
 
 void CpuCompiler::apply(Compilation& compilation) const {

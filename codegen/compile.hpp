@@ -11,6 +11,9 @@ namespace sinter {
 struct CompileOptions {
   Target target = Target::cpu();
   PassOptions passes;
+  // Makes constants of the state that the graph does not update, so that weights are folded and packed. Turn
+  // it off for an executable that must follow a State which something else changes.
+  bool fold_state = true;
 };
 
 // Runs every pass and generates code for the graph's retrieved tensors. The executable does not need the

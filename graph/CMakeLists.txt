@@ -9,26 +9,46 @@ sinter_library(types
     types/quote.cpp
     types/shape.cpp
     types/signature.cpp
+    types/state.cpp
     types/tensor.cpp
+    types/tensor_text.cpp
   LINK fmt::fmt)
 
 sinter_library(graph
   SOURCES
+    gradient/differentiate.cpp
+    gradient/flow.cpp
+    gradient/requests.cpp
+    gradient/rules/elementwise.cpp
+    gradient/rules/movement.cpp
+    gradient/rules/reductions.cpp
+    gradient/rules/rules.cpp
+    gradient/rules/windows.cpp
+    gradient/sweep.cpp
     graph.cpp
+    graph_state.cpp
+    graph_tensor.cpp
     ir/builder.cpp
     ir/graph.cpp
     ir/op.cpp
     ir/ops/composites.cpp
+    ir/ops/convolution.cpp
     ir/ops/definition.cpp
     ir/ops/elementwise.cpp
+    ir/ops/host.cpp
+    ir/ops/lines.cpp
     ir/ops/movement.cpp
     ir/ops/reductions.cpp
+    ir/ops/requests.cpp
     ir/ops/sources.cpp
     ir/ops/strided.cpp
     ir/transform.cpp
     ir/verify.cpp
     ops/composites.cpp
+    ops/creators.cpp
     ops/elementwise.cpp
+    ops/in_place.cpp
+    ops/indexing.cpp
     ops/movement.cpp
     ops/reductions.cpp
     reference/evaluate.cpp

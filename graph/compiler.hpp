@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sinter/graph/ir/graph.hpp"
+#include "sinter/graph/types/state.hpp"
 
 namespace sinter {
 
@@ -17,6 +18,7 @@ class Executor {
 // keeping its inputs and outputs; a back end, which comes last, sets `executor`.
 struct Compilation {
   ir::Graph graph;
+  State state;  // that the executor works on
   std::unique_ptr<Executor> executor;
 };
 

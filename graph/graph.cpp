@@ -1,25 +1,18 @@
 #include "sinter/graph/graph.hpp"
 
+#include "sinter/graph/gradient/differentiate.hpp"
+#include "sinter/graph/gradient/hooks.hpp"
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
-#include "sinter/graph/types/convert.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/state_store.hpp"
 
 namespace sinter {
 namespace {
 
-Tensor from_literals(const ir::Node& input, Extents extents, const std::vector<double>& values) {
-  Tensor tensor = Tensor::of<double>(std::move(extents), values).cast(input.type.dtype);
-  for (std::int64_t i = 0; i < tensor.size() && !is_float(tensor.dtype()); ++i) {
-    if (!holds_exactly(tensor.dtype(), values[i])) {
-      fail(ErrorCode::type_mismatch, "set: '{}' is {}, which cannot hold {}", input.name, input.type,
-           values[i]);
-    }
-  }
-  return tensor;
-}
+using Role = ir::Output::Role;
 
 bool same_ports(const std::vector<Port>& a, const std::vector<Port>& b) {
   return std::ranges::equal(
@@ -32,119 +25,32 @@ bool same_interface(const ir::Graph& a, const ir::Graph& b) {
   return same_ports(first.inputs, second.inputs) && same_ports(first.outputs, second.outputs);
 }
 
+// Notes the folded state that has changed, and tells whether there is any.
+bool note_changed_state(GraphState& state) {
+  StateStore& store = StateStore::of(state.state);
+  const StateStore::Lock lock(store, false);
+  bool changed = false;
+  for (const FoldedState& folded : state.compiled->folded) {
+    if (store.find(folded.name).stamp() == folded.stamp) continue;
+    state.changing_state.insert(folded.name);
+    changed = true;
+  }
+  return changed;
+}
+
 }  // namespace
 
-GraphState& GraphState::of(const Graph& graph) {
-  if (!graph.state_) fail(ErrorCode::invalid_argument, "this Graph has been moved from");
-  return *graph.state_;
+Graph::Graph() : Graph(std::make_shared<GraphState>(), std::make_shared<GradientHooks>()) {
+  state_->hooks = hooks_;
 }
 
-std::string GraphState::place(Location location) const {
-  if (!origin.empty()) return origin;
-  const std::string_view path = location.file_name();
-  return fmt::format("{}:{}", path.substr(path.find_last_of('/') + 1), location.line());
-}
-
-ir::Value GraphState::value_of(const GraphTensor& tensor, Location location) const {
-  if (tensor.state_.get() != this) {
-    fail(ErrorCode::invalid_argument, "the operands belong to different graphs ({})", place(location));
-  }
-  return tensor.value_;
-}
-
-GraphTensor GraphState::make(ir::Op op, std::span<const GraphTensor> operands, Location location) {
-  std::vector<ir::Value> values;
-  values.reserve(operands.size());
-  for (const GraphTensor& operand : operands) values.push_back(value_of(operand, location));
-  return handle(builder(location).make(std::move(op), std::move(values)));
-}
-
-int resolve_axis(std::string_view op, const GraphTensor& x, int axis, int rank, Location location) {
-  if (axis < -rank || axis >= rank) {
-    fail(ErrorCode::invalid_argument, "{}: there is no axis {}: {} ({})", op, axis, x.type(),
-         GraphState::of(x).place(location));
-  }
-  return axis < 0 ? axis + rank : axis;
-}
-
-const TensorType& GraphTensor::type() const { return state_->graph.type(value_); }
-
-Dim GraphTensor::dim(int axis, Location location) const {
-  return shape()[resolve_axis("dim", *this, axis, rank(), location)];
-}
-
-GraphTensor GraphTensor::set(Tensor value) const {
-  const ir::Node& node = state_->graph[value_];
-  if (!node.is<ir::Input>()) {
-    fail(ErrorCode::invalid_argument, "set: {} is not an input. Only a tensor from Graph::input can change",
-         describe(node));
-  }
-  if (value.dtype() != dtype()) {
-    fail(ErrorCode::type_mismatch, "set: '{}' must be {}, but the value is {}", node.name, type(),
-         value.type());
-  }
-  const auto fits = [](const Dim& dim, std::int64_t extent) { return !dim.is_static() || dim == extent; };
-  if (!std::ranges::equal(shape(), value.extents(), fits)) {
-    fail(ErrorCode::shape_mismatch, "set: '{}' must be {}, but the value is {}", node.name, type(),
-         value.type());
-  }
-  state_->input_values.insert_or_assign(value_, std::move(value));
-  return *this;
-}
-
-GraphTensor GraphTensor::set(std::initializer_list<double> values) const {
-  Extents extents{std::ssize(values)};
-  if (is_static(shape()) && element_count(shape()) == extents[0]) extents = evaluate(shape());
-  return set(from_literals(state_->graph[value_], std::move(extents), values));
-}
-
-GraphTensor GraphTensor::set(std::initializer_list<std::initializer_list<double>> rows) const {
-  const std::int64_t width = rows.size() == 0 ? 0 : std::ssize(*rows.begin());
-  std::vector<double> values;
-  for (const std::initializer_list<double>& row : rows) {
-    if (std::ssize(row) != width)
-      fail(ErrorCode::shape_mismatch, "set: the rows have {} and {} values", width, row.size());
-    values.insert(values.end(), row);
-  }
-  return set(from_literals(state_->graph[value_], {std::ssize(rows), width}, values));
-}
-
-GraphTensor GraphTensor::retrieve(std::string name) const {
-  const std::vector<ir::Output>& outputs = state_->graph.outputs();
-  if (name.empty()) {
-    if (std::ranges::count(outputs, value_, &ir::Output::value) > 0) return *this;
-    for (std::size_t n = outputs.size();
-         name.empty() || std::ranges::count(outputs, name, &ir::Output::name) > 0; ++n) {
-      name = fmt::format("output_{}", n);
-    }
-  }
-  const auto taken = std::ranges::find(outputs, name, &ir::Output::name);
-  if (taken == outputs.end()) {
-    state_->graph.add_output(std::move(name), value_);
-  } else if (taken->value != value_) {
-    fail(ErrorCode::invalid_argument, "retrieve: there is already an output '{}'", name);
-  }
-  return *this;
-}
-
-GraphTensor GraphTensor::named(std::string name) const {
-  state_->graph.set_name(value_, std::move(name));
-  return *this;
-}
-
-Tensor GraphTensor::value() const {
-  const std::vector<ir::Output>& outputs = state_->graph.outputs();
-  const std::size_t index = std::ranges::find(outputs, value_, &ir::Output::value) - outputs.begin();
-  if (index < state_->output_values.size()) return state_->output_values[index];
-  fail(ErrorCode::invalid_argument, "{} has no value. {}", describe(state_->graph[value_]),
-       index < outputs.size() ? "Call Graph::execute first" : "Call retrieve on it, then Graph::execute");
-}
-
-Graph::Graph() : state_(std::make_shared<GraphState>()) {}
+Graph::Graph(std::shared_ptr<GraphState> state, std::shared_ptr<GradientHooks> hooks)
+    : state_(std::move(state)), hooks_(std::move(hooks)) {}
 
 Graph::Graph(ir::Graph graph) : Graph() {
   for (const Dim& symbol : graph.signature().symbols())
     state_->symbols.emplace(*symbol.symbol_name(), symbol);
+  state_->state = initial_state(graph);
   state_->graph = std::move(graph);
 }
 
@@ -184,6 +90,39 @@ GraphTensor Graph::iota(const Dim& length, Location location) {
   return GraphState::of(*this).make(ir::Iota{length}, {}, location);
 }
 
+GraphTensor Graph::state(std::string name, Tensor initial, Location location) {
+  GraphState& state = GraphState::of(*this);
+  const auto is_taken = [&] { return state.graph.find_input(name) || state.state.contains(name); };
+  if (name.empty()) {
+    for (std::size_t n = state.graph.state().size(); name.empty() || is_taken(); ++n)
+      name = fmt::format("state_{}", n);
+  } else if (is_taken()) {
+    fail(ErrorCode::invalid_argument, "state: the name '{}' is taken ({})", name, state.place(location));
+  }
+  state.state.set(name, initial);
+  return state.handle(state.graph.add({.op = ir::Input{.initial = std::move(initial)},
+                                       .origins = {state.place(location)},
+                                       .name = std::move(name)}));
+}
+
+GraphTensor Graph::parameter(std::string name, Tensor initial, Location location) {
+  if (!is_float(initial.dtype())) {
+    fail(ErrorCode::type_mismatch, "parameter: only floats have gradients: {} ({})", initial.type(),
+         GraphState::of(*this).place(location));
+  }
+  return state(std::move(name), std::move(initial), location).requires_grad(true, location);
+}
+
+State Graph::state() const { return GraphState::of(*this).state; }
+
+void Graph::seed(std::uint64_t seed) {
+  GraphState& state = GraphState::of(*this);
+  state.seed = seed;
+  state.seeds_taken = 0;
+  if (const std::optional<ir::Value> key = state.graph.find_input(GraphState::random_key_name))
+    state.handle(*key).set(Tensor::of<std::uint64_t>({}, {scramble_seed(seed)}));
+}
+
 std::vector<GraphTensor> Graph::inputs() const {
   std::vector<GraphTensor> tensors;
   for (const ir::Value input : ir().inputs()) tensors.push_back(state_->handle(input));
@@ -192,15 +131,13 @@ std::vector<GraphTensor> Graph::inputs() const {
 
 std::vector<GraphTensor> Graph::outputs() const {
   std::vector<GraphTensor> tensors;
-  for (const ir::Output& output : ir().outputs()) tensors.push_back(state_->handle(output.value));
+  for (const ir::Output& output : ir().outputs(Role::result)) tensors.push_back(state_->handle(output.value));
   return tensors;
 }
 
 GraphTensor Graph::find(std::string_view name) const {
-  for (const ir::Value input : ir().inputs()) {
-    if (ir()[input].name == name) return state_->handle(input);
-  }
-  for (const ir::Output& output : ir().outputs()) {
+  if (const std::optional<ir::Value> input = ir().find_input(name)) return state_->handle(*input);
+  for (const ir::Output& output : ir().outputs(Role::result)) {
     if (output.name == name) return state_->handle(output.value);
   }
   const std::optional<ir::Value> value = ir().find(name);
@@ -208,13 +145,43 @@ GraphTensor Graph::find(std::string_view name) const {
   return state_->handle(*value);
 }
 
+Dim Graph::flops() const {
+  const ir::Graph graph = gradient::differentiate(prune(ir()));
+  Dim total = 0;
+  for (const ir::Value value : graph.values()) total = total + graph.flops(value);
+  return total;
+}
+
+Graph Graph::extract(const std::vector<GraphTensor>& outputs, Location location) const {
+  const GraphState& state = GraphState::of(*this);
+  const std::span<const ir::Output> results = ir().outputs(Role::result);
+  std::vector<ir::Output> roots;
+  for (const GraphTensor& output : outputs) {
+    const ir::Value value = state.value_of(output, location);
+    const auto result = std::ranges::find(results, value, &ir::Output::value);
+    const std::string& name = result == results.end() ? ir()[value].name : result->name;
+    const bool usable = !name.empty() && std::ranges::count(roots, name, &ir::Output::name) == 0;
+    roots.push_back({usable ? name : fmt::format("output_{}", roots.size()), value});
+  }
+  ir::Graph part = subgraph(ir(), roots);
+  if (part.find_input(GraphState::random_key_name)) {  // or every run would draw the same
+    const std::span<const ir::Output> updates = ir().outputs(Role::update);
+    const auto advance = std::ranges::find(updates, GraphState::random_key_name, &ir::Output::name);
+    if (advance != updates.end()) roots.push_back(*advance);
+    part = subgraph(ir(), roots);
+  }
+  Graph extracted(std::move(part));
+  extracted.state_->state = state.state;
+  return extracted;
+}
+
 void Graph::execute() {
   GraphState& state = GraphState::of(*this);
   state.output_values.clear();  // a failed run leaves no stale results
-  if (state.compiled && (state.compiled->graph.inputs().size() != ir().inputs().size() ||
-                         state.compiled->graph.outputs().size() != ir().outputs().size())) {
+  if (state.compiled && (state.compiled->compilation.graph.inputs().size() != ir().inputs().size() ||
+                         state.compiled->roots != ir().outputs())) {
     fail(ErrorCode::invalid_argument,
-         "execute: the graph has gained inputs or outputs since it was compiled. Compile it again");
+         "execute: the graph has gained inputs, outputs or updates since it was compiled. Compile it again");
   }
   std::vector<Tensor> inputs;
   for (const ir::Value input : ir().inputs()) {
@@ -224,15 +191,21 @@ void Graph::execute() {
     }
     inputs.push_back(found->second);
   }
-  if (state.compiled && state.compiled->executor) {
-    state.output_values = state.compiled->executor->execute(inputs);
-  } else {
-    state.output_values = reference::evaluate(state.compiled ? state.compiled->graph : ir(), inputs);
+  if (!state.compiled) {
+    state.output_values = reference::evaluate(state.snapshot().graph, inputs, state.state);
+    return;
   }
+  if (note_changed_state(state)) compile_with(state.compiled->compilers);
+  const Compilation& compilation = state.compiled->compilation;
+  state.output_values = compilation.executor ? compilation.executor->execute(inputs)
+                                             : reference::evaluate(compilation.graph, inputs, state.state);
 }
 
-void Graph::compile_with(const std::vector<std::function<void(Compilation&)>>& compilers) {
-  Compilation compilation{prune(ir()), nullptr};
+void Graph::compile_with(std::vector<std::function<void(Compilation&)>> compilers) {
+  GraphState& state = GraphState::of(*this);
+  auto [graph, folded] =
+      state.snapshot([&](const std::string& name) { return !state.changing_state.contains(name); });
+  Compilation compilation{std::move(graph), state.state, nullptr};
   verify(compilation.graph);
   for (const auto& apply : compilers) {
     if (compilation.executor)
@@ -242,7 +215,7 @@ void Graph::compile_with(const std::vector<std::function<void(Compilation&)>>& c
       fail(ErrorCode::invalid_argument, "compile: a compiler changed the graph's inputs or outputs");
     }
   }
-  state_->compiled = std::move(compilation);
+  state.compiled = {std::move(compilation), std::move(compilers), ir().outputs(), std::move(folded)};
 }
 
 const ir::Graph& Graph::ir() const { return GraphState::of(*this).graph; }

@@ -1,5 +1,6 @@
 #include "sinter/passes/pipeline.hpp"
 
+#include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pass.hpp"
@@ -56,6 +57,7 @@ void check_names(const PassOptions& options) {
 
 ir::Graph optimize(ir::Graph graph, const PassOptions& options) {
   check_names(options);
+  graph = gradient::differentiate(graph);
   for (const Pass& pass : pipeline()) graph = run_pass(pass, std::move(graph), options);
   return graph;
 }

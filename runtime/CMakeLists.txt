@@ -1,5 +1,6 @@
 sinter_library(runtime
-  SOURCES cpu_runner.cpp executable.cpp kernel_abi.cpp launcher.cpp runner.cpp thread_pool.cpp
+  SOURCES bound_state.cpp
+    cpu_runner.cpp executable.cpp kernel_abi.cpp launcher.cpp runner.cpp thread_pool.cpp
   LINK sinter::types Threads::Threads)
 
 if(NOT SINTER_WITH_CUDA)

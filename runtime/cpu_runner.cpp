@@ -19,10 +19,18 @@ void check_on_host(std::span<const View> buffers, const std::vector<Port>& ports
   }
 }
 
+std::shared_ptr<ThreadPool> pool_for(const ContextOptions& options) {
+  if (options.pool) return options.pool;
+  return make_thread_pool(options.threads == 0 ? available_threads() : options.threads);
+}
+
 class CpuRunner final : public Runner {
  public:
-  CpuRunner(std::shared_ptr<const Program> compiled, std::shared_ptr<ThreadPool> pool)
-      : Runner(std::move(compiled)), launcher_(std::move(pool)), launches_(program().steps.size()) {
+  CpuRunner(std::shared_ptr<const Program> compiled, const ContextOptions& options)
+      : Runner(std::move(compiled), options),
+        launcher_(pool_for(options)),
+        launches_(program().steps.size()),
+        state_buffers_(signature().state.size()) {
     for (const Step& step : program().steps) buffers_.resize(std::max(buffers_.size(), step.buffers.size()));
   }
 
@@ -36,6 +44,7 @@ class CpuRunner final : public Runner {
 
   Launcher launcher_;
   std::vector<Launch> launches_;
+  std::vector<std::byte*> state_buffers_;
   bool prepared_ = false;  // whether the slots and `launches_` hold for `symbol_values()`
 
   std::shared_ptr<std::byte> arena_;
@@ -77,6 +86,7 @@ void* CpuRunner::address(const BufferRef& buffer, Inputs inputs, Outputs outputs
   switch (buffer.space) {
     case BufferRef::Space::input: return const_cast<void*>(inputs[buffer.index].data);
     case BufferRef::Space::output: return outputs[buffer.index].data;
+    case BufferRef::Space::state: return state_buffers_[buffer.index];
     case BufferRef::Space::constant:
       return const_cast<std::byte*>(program().constants[buffer.index].bytes().data()) + buffer.offset;
     case BufferRef::Space::arena: break;
@@ -98,17 +108,24 @@ void CpuRunner::execute(Inputs inputs, Outputs outputs, const Bindings& bindings
   check_on_host(inputs, signature().inputs, "input");
   check_on_host(outputs, signature().outputs, "output");
   reserve(bindings);
-  const StandardFloatMode float_mode;
-  for (std::size_t step = 0; step < launches_.size(); ++step) {
-    std::ranges::transform(program().steps[step].buffers, buffers_.begin(),
-                           [&](const BufferRef& buffer) { return address(buffer, inputs, outputs); });
-    launch(step, bindings);
+  for (std::size_t i = 0; i < state_buffers_.size(); ++i) {
+    StateSlot& slot = state().slot(i);
+    state_buffers_[i] = signature().state[i].updated ? slot.host_for_writing()
+                                                     : const_cast<std::byte*>(slot.host().bytes().data());
   }
-}
-
-std::shared_ptr<ThreadPool> pool_for(const ContextOptions& options) {
-  if (options.pool) return options.pool;
-  return make_thread_pool(options.threads == 0 ? available_threads() : options.threads);
+  const StandardFloatMode float_mode;
+  bool updating = false;
+  try {
+    for (std::size_t step = 0; step < launches_.size(); ++step) {
+      updating = updating || program().steps[step].updates_state;
+      std::ranges::transform(program().steps[step].buffers, buffers_.begin(),
+                             [&](const BufferRef& buffer) { return address(buffer, inputs, outputs); });
+      launch(step, bindings);
+    }
+  } catch (...) {
+    if (updating) state().lose_updated();
+    throw;
+  }
 }
 
 }  // namespace
@@ -117,7 +134,7 @@ std::unique_ptr<Runner> make_cpu_runner(std::shared_ptr<const Program> program,
                                         const ContextOptions& options) {
   if (options.stream != nullptr)
     fail(ErrorCode::invalid_argument, "a stream was given, but the graph was compiled for the CPU");
-  return std::make_unique<CpuRunner>(std::move(program), pool_for(options));
+  return std::make_unique<CpuRunner>(std::move(program), options);
 }
 
 }  // namespace sinter

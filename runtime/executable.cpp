@@ -64,6 +64,8 @@ std::vector<Tensor> Context::run(const NamedTensors& inputs) {
   return run(runner().signature().in_order(inputs));
 }
 
+State Context::state() const { return runner().state().shared(); }
+
 void Context::synchronize() { runner().synchronize(); }
 
 void Context::reserve(std::span<const Extents> input_shapes) {

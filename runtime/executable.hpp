@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sinter/graph/types/signature.hpp"
+#include "sinter/graph/types/state.hpp"
 #include "sinter/runtime/thread_pool.hpp"
 
 namespace sinter {
@@ -15,6 +16,10 @@ class Context;
 class Runner;
 
 struct ContextOptions {
+  // What runs read and update. Tensors that it lacks are added, with the values that they had at compile
+  // time. By default each context has a State of its own.
+  std::optional<State> state;
+
   // On the CPU.
   int threads = 0;                   // 0 for all available processors
   std::shared_ptr<ThreadPool> pool;  // used instead of threads of the context's own
@@ -70,6 +75,8 @@ class Context {
   // Waits for runs that have returned early, and throws the first error that they met. A run with a host
   // buffer does this before it starts.
   void synchronize();
+
+  State state() const;
 
   // Grows the arena now to what inputs of these shapes need.
   void reserve(std::span<const Extents> input_shapes);

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "sinter/graph/types/signature.hpp"
+#include "sinter/graph/types/state.hpp"
 #include "sinter/runtime/kernel_abi.hpp"
 
 namespace sinter {
 
 // Where one of a kernel's buffers lies in a run.
 struct BufferRef {
-  enum class Space { input, output, constant, arena };
+  enum class Space { input, output, state, constant, arena };
 
   Space space = Space::arena;
-  std::size_t index = 0;    // among the signature's inputs or outputs, or the program's constants or slots
+  std::size_t index =
+      0;  // among the signature's inputs, outputs or state, or the program's constants or slots
   std::int64_t offset = 0;  // in bytes
 };
 
@@ -29,6 +31,7 @@ struct Step {
   Dim work;           // roughly the vector instructions of all tasks, which decides how many threads help
   Dim scratch_bytes;  // for each thread
   std::vector<IndexCheck> checks;
+  bool updates_state = false;
 
   std::string name;
   std::string origin;
@@ -56,6 +59,8 @@ struct Program {
   std::shared_ptr<const void> code;     // keeps the kernels in memory
   std::optional<CudaModule> cuda;       // instead of those two
   std::vector<Tensor> constants;
+  std::vector<Tensor> initial_state;  // for `signature.state`
+  std::vector<FoldedState> folded_state;
   // The arena is a row of slots. Tensors take turns in each, and it is as large as the largest of these
   // sizes.
   std::vector<std::vector<Dim>> slot_bytes;

@@ -7,8 +7,9 @@
 
 namespace sinter {
 
-Runner::Runner(std::shared_ptr<const Program> program)
+Runner::Runner(std::shared_ptr<const Program> program, const ContextOptions& options)
     : program_(std::move(program)),
+      state_(*program_, options.state),
       symbols_(signature().symbols()),
       symbol_values_(symbols_.size()),
       slot_offsets_(program_->slot_bytes.size()) {
@@ -20,6 +21,8 @@ void Runner::run(Inputs inputs, Outputs outputs) {
   signature().bind(inputs, bindings_);
   check_outputs(outputs);
   check_overlaps(inputs, outputs);
+  const StateStore::Lock lock = state_.lock();
+  state_.check_folded();
   execute(inputs, outputs, bindings_);
 }
 

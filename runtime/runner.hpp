@@ -1,8 +1,8 @@
 // What a Context does on any back end: checks a run's buffers, and lays out the arena's slots for its sizes.
 #pragma once
 
+#include "sinter/runtime/bound_state.hpp"
 #include "sinter/runtime/executable.hpp"
-#include "sinter/runtime/program.hpp"
 
 namespace sinter {
 
@@ -14,6 +14,7 @@ class Runner {
   virtual ~Runner() = default;
 
   const Signature& signature() const { return program_->signature; }
+  const BoundState& state() const { return state_; }
   void run(Inputs inputs, Outputs outputs);
   virtual void reserve(const Bindings& bindings) = 0;
   virtual void synchronize() {}
@@ -23,9 +24,9 @@ class Runner {
   const std::vector<KernelTime>& profile() const { return profile_; }
 
  protected:
-  explicit Runner(std::shared_ptr<const Program> program);
+  Runner(std::shared_ptr<const Program> program, const ContextOptions& options);
 
-  // Takes buffers that fit the signature under `bindings`.
+  // Takes buffers that fit the signature under `bindings`. The state is locked.
   virtual void execute(Inputs inputs, Outputs outputs, const Bindings& bindings) = 0;
 
   const Program& program() const { return *program_; }
@@ -51,6 +52,7 @@ class Runner {
   void check_overlaps(Inputs inputs, Outputs outputs);
 
   std::shared_ptr<const Program> program_;
+  BoundState state_;
   std::vector<Dim> symbols_;
   Bindings bindings_;
   std::vector<BufferSpan> spans_;  // kept, so that a run allocates nothing

@@ -165,6 +165,7 @@ Value apply_function(Function function, std::span<const Value> operands) {
     case Function::less: return a < b;
     case Function::less_equal: return a <= b;
     case Function::where: break;
+    default: throw Error(ErrorCode::internal, "this function has no lowering");
   }
   return select(a, operands[1], b);
 }

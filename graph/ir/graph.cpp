@@ -1,5 +1,7 @@
 #include "sinter/graph/ir/graph.hpp"
 
+#include <set>
+
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter::ir {
@@ -31,7 +33,8 @@ Value Graph::add(Node node) {
   const auto value = static_cast<Value>(nodes_.size());
   if (node.is<Input>()) {
     check_input_name(node.name);
-    inputs_.push_back(value);
+    (node.is_state() ? state_ : inputs_).push_back(value);
+    inputs_by_name_.emplace(node.name, value);
   }
   for (Requirement& requirement : inference.take_requirements()) require(std::move(requirement));
   if (node.id == Node::no_id) node.id = next_id_;
@@ -44,9 +47,32 @@ Value Graph::add(Op op, std::vector<Value> operands, Origins origins) {
   return add(Node{.op = std::move(op), .operands = std::move(operands), .origins = std::move(origins)});
 }
 
-void Graph::add_output(std::string name, Value value) {
+void Graph::add_output(std::string name, Value value, Output::Role role) {
   if (position(value) >= size()) fail(ErrorCode::invalid_argument, "output '{}' is not in the graph", name);
-  outputs_.push_back({std::move(name), value});
+  const auto peers = std::ranges::equal_range(outputs_, role, {}, &Output::role);
+  if (role == Output::Role::update) {
+    const std::optional<Value> state = find_input(name);
+    if (!state || !(*this)[*state].is_state())
+      fail(ErrorCode::invalid_argument, "there is no state '{}'", name);
+    if (type(*state) != type(value)) {
+      fail(type(*state).dtype == type(value).dtype ? ErrorCode::shape_mismatch : ErrorCode::type_mismatch,
+           "state '{}' is {}, so it cannot become {}", name, type(*state), type(value));
+    }
+    if (const auto earlier = std::ranges::find(peers, name, &Output::name); earlier != peers.end()) {
+      earlier->value = value;
+      return;
+    }
+  }
+  outputs_.insert(peers.end(), {std::move(name), value, role});
+}
+
+std::span<const Output> Graph::outputs(Output::Role role) const {
+  return std::ranges::equal_range(outputs_, role, {}, &Output::role);
+}
+
+std::optional<Value> Graph::find_input(std::string_view name) const {
+  const auto found = inputs_by_name_.find(name);
+  return found == inputs_by_name_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Graph::require(Requirement requirement) {
@@ -61,16 +87,20 @@ void Graph::require(Requirement requirement) {
 
 void Graph::set_name(Value value, std::string name) {
   Node& node = nodes_[position(value)];
-  if (node.is<Input>() && name != node.name) check_input_name(name);
+  if (node.is<Input>() && name != node.name) {
+    if (node.is_state()) fail(ErrorCode::invalid_argument, "state '{}' cannot be renamed", node.name);
+    check_input_name(name);
+    inputs_by_name_.erase(node.name);
+    inputs_by_name_.emplace(name, value);
+  }
   node.name = std::move(name);
 }
 
 void Graph::check_input_name(const std::string& name) const {
   if (name.empty()) fail(ErrorCode::invalid_argument, "an input needs a name");
-  for (const Value input : inputs_) {
-    if ((*this)[input].name == name)
-      fail(ErrorCode::invalid_argument, "there is already an input '{}'", name);
-  }
+  if (const std::optional<Value> other = find_input(name))
+    fail(ErrorCode::invalid_argument, "there is already {} '{}'",
+         (*this)[*other].is_state() ? "state" : "an input", name);
 }
 
 std::vector<Value> Graph::values() const {
@@ -92,7 +122,18 @@ Signature Graph::signature() const {
     const Node& node = (*this)[input];
     signature.inputs.push_back({node.name, node.type, node.as<Input>()->pinned});
   }
-  for (const Output& output : outputs_) signature.outputs.push_back({output.name, type(output.value)});
+  for (const Output& output : outputs(Output::Role::result))
+    signature.outputs.push_back({output.name, type(output.value)});
+  std::set<std::string_view> updated;
+  for (const Output& update : outputs(Output::Role::update)) updated.insert(update.name);
+  for (const Value state : state_) {
+    const Node& node = (*this)[state];
+    signature.state.push_back({node.name, node.type, updated.contains(node.name)});
+  }
+  for (const Node& node : nodes_) {
+    if (const auto* truncate = node.as<Truncate>())
+      signature.found_sizes.push_back({truncate->size, type(node.input(0)).shape[0]});
+  }
   return signature;
 }
 

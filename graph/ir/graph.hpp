@@ -25,12 +25,13 @@ struct Node {
   // The op's attributes if it is a `T`, else null.
   template <typename T>
   const T* as() const {
-    return std::get_if<T>(&op);
+    return op.as<T>();
   }
   template <typename T>
   bool is() const {
-    return std::holds_alternative<T>(op);
+    return op.is<T>();
   }
+  bool is_state() const { return is<Input>() && as<Input>()->initial; }
   bool is(Function function) const { return is<Elementwise>() && as<Elementwise>()->function == function; }
   bool is(Reduction reduction) const { return is<Reduce>() && as<Reduce>()->reduction == reduction; }
 };
@@ -38,9 +39,19 @@ struct Node {
 // The node as an error names it: "gather (model.cpp:41)".
 std::string describe(const Node& node);
 
+// A root of the graph.
 struct Output {
+  enum class Role {
+    result,  // the caller gets it
+    effect,  // it is computed for the sake of computing it, as a tap is
+    update,  // after the run, the state `name` holds it
+  };
+
   std::string name;
   Value value;
+  Role role = Role::result;
+
+  bool operator==(const Output&) const = default;
 };
 
 class Graph {
@@ -50,10 +61,15 @@ class Graph {
   Value add(Node node);
   // Appends a node for `op`.
   Value add(Op op, std::vector<Value> operands, Origins origins = {});
-  void add_output(std::string name, Value value);
+  // An update takes the place of an earlier one of the same state.
+  void add_output(std::string name, Value value, Output::Role role = Output::Role::result);
   // Ignored if the same relation is already required.
   void require(Requirement requirement);
   void set_name(Value value, std::string name);
+  // For state, and a tensor of its type.
+  void set_initial(Value state, Tensor value) {
+    nodes_[position(state)].op.as<Input>()->initial = std::move(value);
+  }
 
   const Node& operator[](Value value) const { return nodes_[position(value)]; }
   const TensorType& type(Value value) const { return (*this)[value].type; }
@@ -61,8 +77,14 @@ class Graph {
   // Every node's value, operands first.
   std::vector<Value> values() const;
 
+  // The Input nodes that the caller binds, and those that are state.
   const std::vector<Value>& inputs() const { return inputs_; }
+  const std::vector<Value>& state() const { return state_; }
+  // In the order of their roles, so the results come first.
   const std::vector<Output>& outputs() const { return outputs_; }
+  std::span<const Output> outputs(Output::Role role) const;
+  // The input or state of that name.
+  std::optional<Value> find_input(std::string_view name) const;
   const std::vector<Requirement>& requirements() const { return requirements_; }
   // The last node of that name.
   std::optional<Value> find(std::string_view name) const;
@@ -78,6 +100,8 @@ class Graph {
 
   std::deque<Node> nodes_;
   std::vector<Value> inputs_;
+  std::vector<Value> state_;
+  std::map<std::string, Value, std::less<>> inputs_by_name_;
   std::vector<Output> outputs_;
   std::vector<Requirement> requirements_;
   std::int64_t next_id_ = 0;

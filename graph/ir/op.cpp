@@ -15,6 +15,12 @@ void append_each_name(std::vector<Op>& ops) {
     for (int i = 0; i < function_count; ++i) ops.emplace_back(Elementwise{static_cast<Function>(i)});
   } else if constexpr (std::is_same_v<T, Reduce>) {
     for (int i = 0; i < reduction_count; ++i) ops.emplace_back(Reduce{static_cast<Reduction>(i), {}});
+  } else if constexpr (std::is_same_v<T, Scan>) {
+    for (int i = 0; i < scan_kind_count; ++i) ops.emplace_back(Scan{static_cast<ScanKind>(i)});
+  } else if constexpr (std::is_same_v<T, Scatter>) {
+    for (int i = 0; i < combine_count; ++i) ops.emplace_back(Scatter{static_cast<Combine>(i)});
+  } else if constexpr (std::is_same_v<T, Input>) {
+    ops.insert(ops.end(), {Input{}, Input{.initial = Tensor()}});
   } else {
     ops.emplace_back(T{});
   }
@@ -50,20 +56,24 @@ struct FieldHash {
 
 }  // namespace
 
+bool Op::operator==(const Op& other) const {
+  return visit([&]<typename T>(const T& op) { return other.is<T>() && op == *other.as<T>(); });
+}
+
 std::vector<Op> all_ops() {
-  return []<typename... Ops>(std::type_identity<std::variant<Ops...>>) {
+  return []<typename... Ops>(OpList<Ops...>) {
     std::vector<Op> ops;
     (append_each_name<Ops>(ops), ...);
     return ops;
-  }(std::type_identity<Op>{});
+  }(OpTable{});
 }
 
 std::string_view name_of(const Op& op) {
-  return std::visit([](const auto& each) { return each.name(); }, op);
+  return op.visit([](const auto& each) { return each.name(); });
 }
 
 Attributes attributes_of(Op& op) {
-  return std::visit([](auto& each) { return each.attributes(); }, op);
+  return op.visit([](auto& each) { return each.attributes(); });
 }
 
 std::size_t hash_of(const Op& op) {
@@ -76,52 +86,51 @@ std::size_t hash_of(const Op& op) {
 }
 
 bool is_composite(const Op& op) {
-  return std::visit([]<typename T>(const T&) { return Composite<T>; }, op);
+  return op.visit([]<typename T>(const T&) { return Composite<T>; });
+}
+
+bool is_request(const Op& op) {
+  return op.visit([]<typename T>(const T&) { return std::is_base_of_v<Request, T>; });
 }
 
 bool is_view(const Op& op) {
-  return std::holds_alternative<Reshape>(op) || std::holds_alternative<Permute>(op) ||
-         std::holds_alternative<Broadcast>(op) || std::holds_alternative<Slice>(op);
+  return op.is<Reshape>() || op.is<Permute>() ||
+         op.is<Broadcast>() || op.is<Slice>() ||
+         op.is<Windows>();
 }
 
 TensorType infer(const Op& op, Inference& in) {
-  return std::visit([&](const auto& each) { return each.infer(in); }, op);
+  return op.visit([&](const auto& each) { return each.infer(in); });
 }
 
 Tensor evaluate_primitive(const Op& op, const Evaluation& in) {
-  return std::visit(
-      [&]<typename T>(const T& each) -> Tensor {
-        if constexpr (Composite<T>) {
-          fail(ErrorCode::internal, "{} is evaluated through its decomposition", each.name());
+  return op.visit([&]<typename T>(const T& each) -> Tensor {
+        if constexpr (Composite<T> || std::is_base_of_v<Request, T>) {
+          fail(ErrorCode::internal, "{} is evaluated through its expansion", each.name());
         } else {
           return each.evaluate(in);
         }
-      },
-      op);
+      });
 }
 
 Value decompose(const Op& op, Builder& build, std::span<const Value> operands) {
-  return std::visit(
-      [&]<typename T>(const T& each) -> Value {
+  return op.visit([&]<typename T>(const T& each) -> Value {
         if constexpr (Composite<T>) {
           return each.decompose(build, operands);
         } else {
           fail(ErrorCode::internal, "{} has no decomposition", each.name());
         }
-      },
-      op);
+      });
 }
 
 Dim flops(const Op& op, const Workload& work) {
-  return std::visit(
-      [&](const auto& each) -> Dim {
+  return op.visit([&](const auto& each) -> Dim {
         if constexpr (requires { each.flops(work); }) {
           return each.flops(work);
         } else {
           return 0;
         }
-      },
-      op);
+      });
 }
 
 }  // namespace sinter::ir

@@ -6,7 +6,8 @@
 namespace sinter::ir {
 namespace {
 
-Graph copy_nodes(const Graph& graph, Graph target, const ValueMap<bool>& wanted, const NodeCopier& copy) {
+Graph copy_nodes(const Graph& graph, Graph target, const ValueMap<bool>& wanted,
+                 std::span<const Output> roots, const NodeCopier& copy) {
   ValueMap<Value> copies(graph);
   for (const Value value : graph.values()) {
     if (!wanted[value]) continue;
@@ -14,9 +15,25 @@ Graph copy_nodes(const Graph& graph, Graph target, const ValueMap<bool>& wanted,
     for (Value& operand : node.operands) operand = copies[operand];
     copies[value] = copy(target, std::move(node));
   }
-  for (const Output& output : graph.outputs()) target.add_output(output.name, copies[output.value]);
+  for (const Output& output : roots) target.add_output(output.name, copies[output.value], output.role);
   return target;
 }
+
+ValueMap<bool> needed_by(const Graph& graph, std::span<const Output> roots) {
+  ValueMap<bool> needed(graph);
+  for (const Output& root : roots) {
+    needed[root.value] = true;
+    if (root.role == Output::Role::update) needed[*graph.find_input(root.name)] = true;
+  }
+  for (std::size_t i = graph.size(); i-- > 0;) {
+    const auto value = static_cast<Value>(i);
+    if (!needed[value]) continue;
+    for (const Value operand : graph[value].operands) needed[operand] = true;
+  }
+  return needed;
+}
+
+Value copy_unchanged(Graph& target, Node node) { return target.add(std::move(node)); }
 
 class Narrowing {
  public:
@@ -58,25 +75,40 @@ class Narrowing {
 }  // namespace
 
 ValueMap<bool> live_nodes(const Graph& graph) {
-  ValueMap<bool> live(graph);
+  ValueMap<bool> live = needed_by(graph, graph.outputs());
   for (const Value input : graph.inputs()) live[input] = true;
-  for (const Output& output : graph.outputs()) live[output.value] = true;
-  for (std::size_t i = graph.size(); i-- > 0;) {
-    const auto value = static_cast<Value>(i);
-    if (!live[value]) continue;
-    for (const Value operand : graph[value].operands) live[operand] = true;
-  }
   return live;
 }
 
 Graph transform(const Graph& graph, const NodeCopier& copy) {
   Graph target = graph.successor();
   for (const Requirement& requirement : graph.requirements()) target.require(requirement);
-  return copy_nodes(graph, std::move(target), live_nodes(graph), copy);
+  return copy_nodes(graph, std::move(target), live_nodes(graph), graph.outputs(), copy);
 }
 
-Graph prune(const Graph& graph) {
-  return transform(graph, [](Graph& target, Node node) { return target.add(std::move(node)); });
+Graph prune(const Graph& graph) { return transform(graph, copy_unchanged); }
+
+// Copying a node makes its type rule require again what it needs. Any other requirement was stated outright.
+Graph subgraph(const Graph& graph, std::span<const Output> roots) {
+  Graph part = copy_nodes(graph, graph.successor(), needed_by(graph, roots), roots, copy_unchanged);
+  Graph whole = copy_nodes(graph, graph.successor(), ValueMap<bool>(graph, true), {}, copy_unchanged);
+  const std::size_t inferred = whole.requirements().size();
+  for (const Requirement& requirement : graph.requirements()) whole.require(requirement);
+  const std::vector<Dim> defined = part.signature().symbols();
+  const auto is_defined = [&](const Dim& dim) {
+    return std::ranges::all_of(dim.symbols(),
+                               [&](const Dim& symbol) { return std::ranges::count(defined, symbol) > 0; });
+  };
+  for (const Requirement& stated : std::span(whole.requirements()).subspan(inferred)) {
+    if (is_defined(stated.left) && is_defined(stated.right)) part.require(stated);
+  }
+  return part;
+}
+
+State initial_state(const Graph& graph) {
+  State state;
+  for (const Value value : graph.state()) state.set(graph[value].name, *graph[value].as<Input>()->initial);
+  return state;
 }
 
 Graph decompose_composites(const Graph& graph, const std::function<bool(const Node&)>& keep) {
@@ -104,10 +136,12 @@ Graph specialize(const Graph& graph, const SymbolBounds& bounds) {
     }
     if (equality ? left != right : !provably_at_most(left, right)) target.require(std::move(requirement));
   }
-  return copy_nodes(graph, std::move(target), ValueMap<bool>(graph, true), [&](Graph& into, Node node) {
-    for (const Attribute& attribute : attributes_of(node.op)) std::visit(narrow, attribute.field);
-    return into.add(std::move(node));
-  });
+  return copy_nodes(graph, std::move(target), ValueMap<bool>(graph, true), graph.outputs(),
+                    [&](Graph& into, Node node) {
+                      for (const Attribute& attribute : attributes_of(node.op))
+                        std::visit(narrow, attribute.field);
+                      return into.add(std::move(node));
+                    });
 }
 
 }  // namespace sinter::ir

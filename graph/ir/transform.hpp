@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sinter/graph/ir/graph.hpp"
+#include "sinter/graph/types/state.hpp"
 
 namespace sinter::ir {
 
@@ -16,6 +17,12 @@ Graph transform(const Graph& graph, const NodeCopier& copy);
 
 // Drops the nodes that are not live.
 Graph prune(const Graph& graph);
+
+// Just what these roots need: other inputs go, and so do the requirements that only other nodes have.
+Graph subgraph(const Graph& graph, std::span<const Output> roots);
+
+// The values that the graph's state starts from.
+State initial_state(const Graph& graph);
 
 // Replaces each composite that `keep` does not accept by its decomposition.
 Graph decompose_composites(const Graph& graph, const std::function<bool(const Node&)>& keep = {});

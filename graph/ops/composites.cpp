@@ -31,6 +31,10 @@ GraphTensor softmax(const GraphTensor& x, int axis, Location location) {
   return make_op(ir::Softmax{resolve_axis("softmax", x, axis, x.rank(), location)}, {x}, location);
 }
 
+GraphTensor log_softmax(const GraphTensor& x, int axis, Location location) {
+  return make_op(ir::LogSoftmax{resolve_axis("log_softmax", x, axis, x.rank(), location)}, {x}, location);
+}
+
 GraphTensor layer_norm(const GraphTensor& x, const NormOptions& options, Location location) {
   return normalize<ir::LayerNorm>(x, options, location);
 }

@@ -1,4 +1,6 @@
 // Elementwise ops, and the conversion of the numbers that stand beside tensors in them.
+#include <cmath>
+
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ops.hpp"
 #include "sinter/graph/types/convert.hpp"
@@ -59,7 +61,7 @@ GraphTensor abs(const Operand& x) { return apply(Function::abs, {&x}); }
 GraphTensor sign(const Operand& x) { return apply(Function::sign, {&x}); }
 GraphTensor floor(const Operand& x) { return apply(Function::floor, {&x}); }
 GraphTensor ceil(const Operand& x) { return apply(Function::ceil, {&x}); }
-GraphTensor round(const Operand& x) { return apply(Function::round, {&x}); }
+
 GraphTensor sqrt(const Operand& x) { return apply(Function::sqrt, {&x}); }
 GraphTensor exp(const Operand& x) { return apply(Function::exp, {&x}); }
 GraphTensor log(const Operand& x) { return apply(Function::log, {&x}); }
@@ -68,11 +70,27 @@ GraphTensor sigmoid(const Operand& x) { return apply(Function::sigmoid, {&x}); }
 GraphTensor erf(const Operand& x) { return apply(Function::erf, {&x}); }
 GraphTensor sin(const Operand& x) { return apply(Function::sin, {&x}); }
 GraphTensor cos(const Operand& x) { return apply(Function::cos, {&x}); }
+GraphTensor tan(const Operand& x) { return apply(Function::tan, {&x}); }
+GraphTensor asin(const Operand& x) { return apply(Function::asin, {&x}); }
+GraphTensor acos(const Operand& x) { return apply(Function::acos, {&x}); }
+GraphTensor atan(const Operand& x) { return apply(Function::atan, {&x}); }
+GraphTensor sinh(const Operand& x) { return apply(Function::sinh, {&x}); }
+GraphTensor cosh(const Operand& x) { return apply(Function::cosh, {&x}); }
+GraphTensor asinh(const Operand& x) { return apply(Function::asinh, {&x}); }
+GraphTensor acosh(const Operand& x) { return apply(Function::acosh, {&x}); }
+GraphTensor atanh(const Operand& x) { return apply(Function::atanh, {&x}); }
+GraphTensor exp2(const Operand& x) { return apply(Function::exp2, {&x}); }
+GraphTensor expm1(const Operand& x) { return apply(Function::expm1, {&x}); }
+GraphTensor log2(const Operand& x) { return apply(Function::log2, {&x}); }
+GraphTensor log1p(const Operand& x) { return apply(Function::log1p, {&x}); }
+GraphTensor neg(const Operand& x) { return apply(Function::neg, {&x}); }
 
 GraphTensor operator+(const Operand& a, const Operand& b) { return apply(Function::add, {&a, &b}); }
 GraphTensor operator-(const Operand& a, const Operand& b) { return apply(Function::sub, {&a, &b}); }
 GraphTensor operator*(const Operand& a, const Operand& b) { return apply(Function::mul, {&a, &b}); }
 GraphTensor operator/(const Operand& a, const Operand& b) { return apply(Function::div, {&a, &b}); }
+GraphTensor floor_div(const Operand& a, const Operand& b) { return apply(Function::floor_div, {&a, &b}); }
+GraphTensor atan2(const Operand& y, const Operand& x) { return apply(Function::atan2, {&y, &x}); }
 GraphTensor mod(const Operand& a, const Operand& b) { return apply(Function::mod, {&a, &b}); }
 GraphTensor rem(const Operand& a, const Operand& b) { return apply(Function::rem, {&a, &b}); }
 GraphTensor minimum(const Operand& a, const Operand& b) { return apply(Function::minimum, {&a, &b}); }
@@ -92,6 +110,42 @@ GraphTensor pow(const Operand& base, const Operand& exponent) {
 }
 
 GraphTensor relu(const Operand& x) { return maximum(x, Operand(0, x.location)); }
+
+GraphTensor square(const Operand& x) { return x * x; }
+
+GraphTensor cube(const Operand& x) { return x * square(x); }
+
+GraphTensor swish(const Operand& x) { return x * sigmoid(x); }
+
+GraphTensor reciprocal(const Operand& x) {
+  const GraphTensor* tensor = tensor_of(x);
+  if (tensor != nullptr && !is_float(tensor->dtype()))
+    reject(ErrorCode::type_mismatch, "reciprocal", "needs a floating-point operand", *tensor, x.location);
+  return Operand(1, x.location) / x;
+}
+
+GraphTensor clip(const Operand& x, const Operand& low, const Operand& high) {
+  return minimum({maximum(x, low), x.location}, high);
+}
+
+// As NumPy does it, except that a value too large to scale stays as it is.
+GraphTensor round(const Operand& x, int decimals) {
+  if (decimals == 0 || tensor_of(x) == nullptr || !is_float(tensor_of(x)->dtype()))
+    return apply(Function::round, {&x});
+  const auto here = [&](const GraphTensor& tensor) { return Operand(tensor, x.location); };
+  const DType dtype = tensor_of(x)->dtype();
+  const GraphTensor wide = cast(*tensor_of(x), arithmetic_dtype(dtype), x.location);
+  const int most = wide.dtype() == DType::f64 ? std::numeric_limits<double>::max_exponent10
+                                              : std::numeric_limits<float>::max_exponent10;
+  if (decimals < -most || decimals > most)
+    reject(ErrorCode::invalid_argument, "round", fmt::format("decimals must lie in -{0}..{0}", most), wide,
+           x.location);
+  const double scale = std::pow(10.0, std::abs(decimals));
+  if (decimals < 0) return cast(here(round(here(here(wide) / scale))) * scale, dtype, x.location);
+  const GraphTensor rounded = here(round(here(here(wide) * scale))) / scale;
+  return cast(where(here(abs(here(rounded))) < HUGE_VAL, here(rounded), wide.detach(x.location)), dtype,
+              x.location);
+}
 
 GraphTensor where(const GraphTensor& condition, const Operand& a, const Operand& b) {
   GraphState& state = GraphState::of(condition);

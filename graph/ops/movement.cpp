@@ -1,4 +1,6 @@
-// Views, concatenation and gathers.
+// Views, and joining and splitting.
+#include <numeric>
+
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ops.hpp"
 #include "sinter/graph/types/format.hpp"
@@ -40,8 +42,28 @@ GraphTensor permute(const GraphTensor& x, std::vector<int> axes, Location locati
 }
 
 GraphTensor transpose(const GraphTensor& x, Location location) {
-  GraphState& state = GraphState::of(x);
-  return state.handle(state.builder(location).transpose(state.value_of(x, location)));
+  return x.rank() < 2 ? x : swapaxes(x, -2, -1, location);
+}
+
+GraphTensor swapaxes(const GraphTensor& x, int first, int second, Location location) {
+  std::vector<int> axes(x.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  const int one = resolve_axis("swapaxes", x, first, x.rank(), location);
+  std::swap(axes[one], axes[resolve_axis("swapaxes", x, second, x.rank(), location)]);
+  return make_op(ir::Permute{std::move(axes)}, {x}, location);
+}
+
+GraphTensor flatten(const GraphTensor& x, int first, Location location) {
+  first = resolve_axis("flatten", x, first, std::max(x.rank(), 1), location);
+  Shape shape(x.shape().begin(), x.shape().begin() + first);
+  shape.push_back(element_count(std::span(x.shape()).subspan(first)));
+  return reshape(x, std::move(shape), location);
+}
+
+GraphTensor squeeze(const GraphTensor& x, Location location) {
+  Shape shape = x.shape();
+  std::erase(shape, Dim(1));
+  return reshape(x, std::move(shape), location);
 }
 
 GraphTensor broadcast_to(const GraphTensor& x, Shape shape, Location location) {
@@ -89,13 +111,40 @@ GraphTensor concat(const std::vector<GraphTensor>& pieces, int axis, Location lo
                  location);
 }
 
-GraphTensor gather(const GraphTensor& x, const GraphTensor& indices, int axis, Location location) {
-  return make_op(ir::Gather{resolve_axis("gather", x, axis, x.rank(), location)}, {x, indices}, location);
+GraphTensor stack(const std::vector<GraphTensor>& pieces, int axis, Location location) {
+  std::vector<GraphTensor> layers;
+  layers.reserve(pieces.size());
+  for (const GraphTensor& piece : pieces) layers.push_back(unsqueeze(piece, axis, location));
+  return concat(layers, axis, location);
 }
 
-GraphTensor gather_elements(const GraphTensor& x, const GraphTensor& indices, int axis, Location location) {
-  return make_op(ir::GatherElements{resolve_axis("gather_elements", x, axis, x.rank(), location)},
-                 {x, indices}, location);
+std::vector<GraphTensor> split_sizes(const GraphTensor& x, const Shape& sizes, int axis, Location location) {
+  axis = resolve_axis("split", x, axis, x.rank(), location);
+  Shape whole = x.shape();
+  whole[axis] = std::accumulate(sizes.begin(), sizes.end(), Dim(0));
+  GraphState& state = GraphState::of(x);
+  ir::Inference check("split", {x.type()}, state.place(location));
+  check.unify(whole[axis], x.shape()[axis],
+              fmt::format("the sizes {} do not make up axis {}", to_string(sizes), axis));
+  for (Requirement& requirement : check.take_requirements()) state.graph.require(std::move(requirement));
+  std::vector<GraphTensor> pieces;
+  Dim start = 0;
+  for (const Dim& size : sizes) {
+    pieces.push_back(make_op(ir::Slice{axis, start, size}, {x}, location));
+    start = start + size;
+  }
+  return pieces;
+}
+
+std::vector<GraphTensor> split(const GraphTensor& x, std::int64_t count, int axis, Location location) {
+  if (count < 1) reject(ErrorCode::invalid_argument, "split", "the count must be positive", x, location);
+  const Dim& length = x.shape()[resolve_axis("split", x, axis, x.rank(), location)];
+  return split_sizes(x, Shape(count, length / count), axis, location);
+}
+
+GraphTensor flip(const GraphTensor& x, int axis, Location location) {
+  axis = resolve_axis("flip", x, axis, x.rank(), location);
+  return make_op(ir::Slice{axis, x.shape()[axis] - 1, x.shape()[axis], -1}, {x}, location);
 }
 
 }  // namespace sinter

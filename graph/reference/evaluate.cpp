@@ -1,8 +1,10 @@
 #include "sinter/graph/reference/evaluate.hpp"
 
+#include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/builder.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/state_store.hpp"
 
 namespace sinter::reference {
 namespace {
@@ -39,6 +41,14 @@ Bindings bind_inputs(const ir::Graph& graph, std::span<const Tensor> inputs) {
 }
 
 std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inputs) {
+  return evaluate(graph, inputs, initial_state(graph));
+}
+
+std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inputs, const State& state) {
+  if (gradient::has_requests(graph)) return evaluate(gradient::differentiate(graph), inputs, state);
+  const std::span<const ir::Output> updates = graph.outputs(ir::Output::Role::update);
+  StateStore& store = StateStore::of(state);
+  const StateStore::Lock lock(store, !updates.empty());
   const Bindings bindings = bind_inputs(graph, inputs);
   const ir::ValueMap<bool> live = live_nodes(graph);
   std::vector<ir::Value> order = graph.values();
@@ -52,6 +62,7 @@ std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inp
 
   ir::ValueMap<std::optional<Tensor>> results(graph);
   for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = inputs[i];
+  for (const ir::Value value : graph.state()) results[value] = store.find(graph[value].name).host();
   for (const ir::Value value : order) {
     std::vector<Tensor> operands;
     for (const ir::Value operand : graph[value].operands) {
@@ -63,7 +74,9 @@ std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inp
 
   std::vector<Tensor> outputs;
   outputs.reserve(graph.outputs().size());
-  for (const ir::Output& output : graph.outputs()) outputs.push_back(*results[output.value]);
+  for (const ir::Output& output : graph.outputs(ir::Output::Role::result))
+    outputs.push_back(*results[output.value]);
+  for (const ir::Output& update : updates) store.find(update.name).set(*results[update.value]);
   return outputs;
 }
 

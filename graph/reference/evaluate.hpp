@@ -2,10 +2,13 @@
 #pragma once
 
 #include "sinter/graph/ir/graph.hpp"
+#include "sinter/graph/types/state.hpp"
 
 namespace sinter::reference {
 
-// The outputs for `inputs`, both in the graph's order.
+// The results for `inputs`, both in the graph's order. The updates go into `state`, unless the run fails.
+std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inputs, const State& state);
+// The same from the graph's initial state.
 std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inputs);
 
 // One node's result. `bindings` holds the symbols that the node mentions, if any.

@@ -85,6 +85,10 @@ class Parser {
       fields_.read_symbol_declaration();
     } else if (accept_keyword("require")) {
       parse_requirement();
+    } else if (accept_keyword("effect")) {
+      graph_.add_output("", parse_reference(), ir::Output::Role::effect);
+    } else if (accept_keyword("update")) {
+      parse_update();
     } else {
       parse_node();
     }
@@ -101,6 +105,16 @@ class Parser {
     fields_.read(requirement.right);
     requirement.reason = scanner_.at("\"") ? scanner_.name("a reason") : "a requirement of the graph fails";
     graph_.require(std::move(requirement));
+  }
+
+  void parse_update() {
+    const std::size_t position = scanner_.position();
+    const std::string name = scanner_.name("a state's name");
+    scanner_.expect("=");
+    const Value value = parse_reference();
+    const std::size_t count = graph_.outputs().size();
+    scanner_.citing(position, [&] { graph_.add_output(name, value, ir::Output::Role::update); });
+    if (graph_.outputs().size() == count) scanner_.fail_at(position, quote(name) + " is updated twice");
   }
 
   void parse_outputs() {

@@ -82,6 +82,7 @@ class Printer {
   Printer(const ir::Graph& graph, const PrintOptions& options)
       : graph_(graph), options_(options), labels_(graph) {
     for (const Value input : graph.inputs()) used_names_.insert(graph[input].name);
+    for (const Value state : graph.state()) used_names_.insert(graph[state].name);
   }
 
   std::string print() && {
@@ -153,7 +154,11 @@ class Printer {
 
   void print_outputs() {
     std::vector<std::string> items;
-    for (const auto& [name, value] : graph_.outputs()) {
+    for (const ir::Output& effect : graph_.outputs(ir::Output::Role::effect))
+      text_ += fmt::format("effect {}\n", labels_[effect.value]);
+    for (const auto& [name, value, role] : graph_.outputs(ir::Output::Role::update))
+      text_ += fmt::format("update {} = {}\n", quote_unless_identifier(name), labels_[value]);
+    for (const auto& [name, value, role] : graph_.outputs(ir::Output::Role::result)) {
       const bool implied = options_.canonical || name == graph_[value].name;
       items.push_back(implied ? labels_[value] : quote_unless_identifier(name) + '=' + labels_[value]);
     }

@@ -10,6 +10,7 @@ enum class ErrorCode {
   invalid_argument,  // a name, axis, option or call order that makes no sense
   type_mismatch,
   shape_mismatch,
+  version_mismatch,    // a view whose base has been changed in place
   index_out_of_range,  // found in a tensor's values during a run
   invalid_file,        // a file that is not what it should be
   io,                  // a file that cannot be read or written

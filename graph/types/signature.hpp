@@ -25,10 +25,25 @@ struct Port {
   std::optional<Tensor> pinned;
 };
 
+// A tensor of a State that a graph reads.
+struct StatePort {
+  std::string name;
+  TensorType type;
+  bool updated = false;
+};
+
+// A symbol whose value a run finds out, such as the count of a `nonzero`.
+struct FoundSize {
+  Dim symbol;
+  Dim most;  // in terms of the symbols that are known before it
+};
+
 struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Requirement> requirements;
+  std::vector<StatePort> state;
+  std::vector<FoundSize> found_sizes;  // in the order in which a run finds them
 
   // The symbols that the inputs' shapes define, in order of first appearance.
   std::vector<Dim> symbols() const;

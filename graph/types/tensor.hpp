@@ -29,6 +29,10 @@ struct MutableTensorView {
   Memory memory = Memory::host;
 };
 
+// A function that a run calls. All the buffers are in host memory, and last only as long as the call.
+using HostFunction =
+    std::function<void(std::span<const TensorView> operands, const MutableTensorView& result)>;
+
 // A value: copies share their memory until one of them asks to write.
 class Tensor {
  public:
@@ -100,6 +104,9 @@ class Tensor {
   std::int64_t size_;
   std::shared_ptr<std::byte> memory_;
 };
+
+// As NumPy prints an array, with the middle of a large one left out.
+std::string to_string(const Tensor& tensor);
 
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 

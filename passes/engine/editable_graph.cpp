@@ -111,7 +111,7 @@ ir::Graph EditableGraph::finish() && {
     if (slots_[i].live) copy_with_operands(static_cast<Value>(i));
   }
   for (const ir::Output& output : outputs_)
-    result_.add_output(output.name, copies[ir::position(output.value)]);
+    result_.add_output(output.name, copies[ir::position(output.value)], output.role);
   return std::move(result_);
 }
 

@@ -96,6 +96,10 @@ Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t sl
     for (std::size_t axis = 0; axis < index.size(); ++axis) result[permute->axes[axis]] = index[axis];
   } else if (const auto* slice = node.as<ir::Slice>()) {
     result[slice->axis] = slice->start + index[slice->axis] * slice->step;
+  } else if (const auto* windows = node.as<ir::Windows>()) {
+    result[windows->axis] =
+        index[windows->axis] * windows->stride + index[windows->axis + 1] * windows->dilation;
+    result.erase(result.begin() + windows->axis + 1);
   } else if (const auto* concat = node.as<ir::Concat>()) {
     result[concat->axis] = gathered;
   } else if (const auto* gather = node.as<ir::Gather>()) {

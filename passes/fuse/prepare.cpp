@@ -1,5 +1,6 @@
 #include "sinter/passes/fuse/prepare.hpp"
 
+#include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/builder.hpp"
 #include "sinter/graph/ir/transform.hpp"
 
@@ -51,7 +52,8 @@ ir::Graph separate_outputs(const ir::Graph& graph) {
     taken[output.value] = true;
     result.add_output(
         output.name,
-        needs_copy ? result.add(ir::Reshape{node.type.shape}, {output.value}, node.origins) : output.value);
+        needs_copy ? result.add(ir::Reshape{node.type.shape}, {output.value}, node.origins) : output.value,
+        output.role);
   }
   return result;
 }
@@ -60,7 +62,7 @@ ir::Graph separate_outputs(const ir::Graph& graph) {
 
 ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
   const auto keep = [&](const ir::Node& node) { return for_fusion && has_own_lowering(node); };
-  return separate_outputs(transform(decompose_composites(graph, keep), [&](ir::Graph& target, ir::Node node) {
+  return separate_outputs(transform(decompose_composites(gradient::differentiate(graph), keep), [&](ir::Graph& target, ir::Node node) {
     ir::Builder build(target, node.origins);
     if (node.is<ir::Concat>()) nest_pieces(build, node);
     if (!for_fusion || !is_product_with_column(target, node)) return target.add(std::move(node));

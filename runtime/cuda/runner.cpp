@@ -88,7 +88,7 @@ class CudaRunner final : public Runner {
 
 CudaRunner::CudaRunner(std::shared_ptr<const Program> compiled, std::shared_ptr<const LoadedProgram> loaded,
                        const ContextOptions& options)
-    : Runner(std::move(compiled)),
+    : Runner(std::move(compiled), options),
       loaded_(std::move(loaded)),
       gpu_(*loaded_->gpu()),
       driver_(gpu_.driver()),
@@ -167,6 +167,7 @@ DeviceAddress CudaRunner::address(const BufferRef& buffer) const {
   switch (buffer.space) {
     case BufferRef::Space::input: return ports_[buffer.index].address;
     case BufferRef::Space::output: return ports_[signature().inputs.size() + buffer.index].address;
+    case BufferRef::Space::state: fail(ErrorCode::unsupported, "state is not supported on CUDA");
     case BufferRef::Space::constant: return loaded_->constant(buffer.index) + buffer.offset;
     case BufferRef::Space::arena: break;
   }

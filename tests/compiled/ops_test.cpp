@@ -23,7 +23,7 @@ Graph elementwise_graph(DType dtype) {
   const GraphTensor b = graph.input("b", {n}, dtype);
   const GraphTensor condition = graph.input("condition", {n}, DType::boolean);
   for (const ir::Op& op : ir::all_ops()) {
-    const auto* elementwise = std::get_if<ir::Elementwise>(&op);
+    const auto* elementwise = op.as<ir::Elementwise>();
     if (elementwise == nullptr || !accepts(elementwise->function, dtype)) continue;
     std::vector operands = {condition, a, b};
     operands.erase(operands.begin(), operands.end() - arity(elementwise->function));

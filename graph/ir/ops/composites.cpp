@@ -54,6 +54,15 @@ Value Softmax::decompose(Builder& build, std::span<const Value> operands) const 
   return narrow_like(build, softmax_along(build, widen(build, operands[0]), axis), operands[0]);
 }
 
+TensorType LogSoftmax::infer(Inference& in) const { return infer_along(in, axis); }
+
+Value LogSoftmax::decompose(Builder& build, std::span<const Value> operands) const {
+  const Value x = widen(build, operands[0]);
+  const Value shifted = build.sub(x, build.reduce(Reduction::max, x, {axis}));
+  const Value total = build.reduce(Reduction::sum, build.apply(Function::exp, {shifted}), {axis});
+  return narrow_like(build, build.sub(shifted, build.apply(Function::log, {total})), operands[0]);
+}
+
 TensorType LayerNorm::infer(Inference& in) const { return infer_along(in, axis); }
 
 // The variance comes from the centred values: mean(x*x) - mean(x)^2 cancels to noise when the mean is large.
@@ -80,7 +89,7 @@ Value Gelu::decompose(Builder& build, std::span<const Value> operands) const {
   Value step{};
   if (approximate) {
     constexpr double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    constexpr double cubic = 0.044715;
+
     step = build.apply(Function::tanh, {build.mul(x, plus(times(build.mul(x, x), slope * cubic), slope))});
   } else {
     step = build.apply(Function::erf, {times(x, 1 / std::numbers::sqrt2)});

@@ -17,6 +17,18 @@ struct Softmax {
   bool operator==(const Softmax&) const = default;
 };
 
+// log(softmax(x)), which stays finite where the softmax is 0.
+struct LogSoftmax {
+  int axis = 0;
+
+  static std::string_view name() { return "log_softmax"; }
+  Attributes attributes() { return {{"axis", &axis}}; }
+  TensorType infer(Inference& in) const;
+  Value decompose(Builder& build, std::span<const Value> operands) const;
+  static Dim flops(const Workload& work) { return 5 * element_count(work.result.shape); }
+  bool operator==(const LogSoftmax&) const = default;
+};
+
 // (x - mean) / sqrt(variance + epsilon) over the axes from `axis` on. A weight and a bias are ordinary nodes
 // after it.
 struct LayerNorm {
@@ -46,6 +58,8 @@ struct RmsNorm {
 
 // x * (1 + erf(x / sqrt(2))) / 2, or its usual approximation by tanh.
 struct Gelu {
+  static constexpr double cubic = 0.044715;  // the approximation's coefficient of x^3
+
   bool approximate = false;
 
   static std::string_view name() { return "gelu"; }

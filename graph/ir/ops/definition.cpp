@@ -81,6 +81,11 @@ void Inference::expect_sizes(const Shape& shape) {
   }
 }
 
+void Inference::expect_shape(const Shape& shape, const Shape& wanted, std::string_view problem) {
+  if (shape.size() != wanted.size()) fail(ErrorCode::shape_mismatch, problem);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) unify(shape[axis], wanted[axis], problem);
+}
+
 Dim Inference::unify(const Dim& a, const Dim& b, std::string_view problem, std::string_view hint) {
   if (a == b) return a;
   if (provably_at_most(a + 1, b) || provably_at_most(b + 1, a))

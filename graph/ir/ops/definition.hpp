@@ -48,6 +48,7 @@ class Inference {
   // That `axis` is one of the first operand's.
   void expect_axis(int axis) const;
   void expect_sizes(const Shape& shape);
+  void expect_shape(const Shape& shape, const Shape& wanted, std::string_view problem);
 
   // These fail now if the relation cannot hold, and otherwise leave it to each run unless it can be proved.
   // `unify` returns the simpler of the two equal sizes.

@@ -10,7 +10,6 @@ namespace sinter::ir {
 namespace {
 
 void check_gather(Inference& in, int axis) {
-  in.expect_operands(2);
   in.expect_axis(axis);
   if (!is_integer(in[1].dtype)) in.fail(ErrorCode::type_mismatch, "the indices must be integers");
   in.require_at_most(min(element_count(in[1].shape), 1), in[0].shape[axis],
@@ -99,6 +98,63 @@ Tensor Slice::evaluate(const Evaluation& in) const {
   return copy_strided(in[0], in.extents, strides, first);
 }
 
+TensorType Pad::infer(Inference& in) const {
+  in.expect_operands(2);
+  in.common_dtype();
+  if (in[1].rank() != 0) in.fail(ErrorCode::shape_mismatch, "the fill must be a scalar");
+  in.expect_axis(axis);
+  in.expect_sizes({size});
+  if (step < 1) in.fail(ErrorCode::invalid_argument, "the step must be positive");
+  const Dim& count = in[0].shape[axis];
+  const std::string problem =
+      fmt::format("{} elements from {} by {} do not fit in {}", count, start, step, size);
+  in.require_at_most(0, start, problem);
+  in.require_at_most(start + (count - 1) * step + 1, size, problem);
+  TensorType result = in[0];
+  result.shape[axis] = size;
+  return result;
+}
+
+Tensor Pad::evaluate(const Evaluation& in) const {
+  Tensor result = broadcast_to(in[1], in.extents);
+  Strides strides = dense_strides(in.extents);
+  const std::int64_t first = start.evaluate(in.bindings) * strides[axis];
+  strides[axis] *= in[0].extents()[axis] > 1 ? step : 0;
+  const std::int64_t width = size_of(in.dtype);
+  std::byte* target = result.mutable_bytes().data();
+  for_each_offset(in[0].extents(), strides, [&](std::int64_t position, std::int64_t offset) {
+    std::memcpy(target + (first + offset) * width, &in[0].bytes()[position * width], width);
+  });
+  return result;
+}
+
+Dim count_windows(Inference& in, const Dim& length, const Dim& size, std::int64_t stride,
+                  std::int64_t dilation) {
+  if (stride < 1 || dilation < 1)
+    in.fail(ErrorCode::invalid_argument, "strides and dilations must be positive");
+  in.require_at_most(1, size, "a window is empty");
+  const Dim reach = (size - 1) * dilation + 1;
+  in.require_at_most(reach, length, fmt::format("a window spans {}, but its axis only {}", reach, length));
+  return (length - reach) / stride + 1;
+}
+
+TensorType Windows::infer(Inference& in) const {
+  in.expect_operands(1);
+  in.expect_axis(axis);
+  TensorType result = in[0];
+  result.shape[axis] = count_windows(in, result.shape[axis], size, stride, dilation);
+  result.shape.insert(result.shape.begin() + axis + 1, size);
+  return result;
+}
+
+Tensor Windows::evaluate(const Evaluation& in) const {
+  Strides strides = dense_strides(in[0].extents());
+  const std::int64_t unit = strides[axis];
+  strides[axis] = in.extents[axis] > 1 ? unit * stride : 0;
+  strides.insert(strides.begin() + axis + 1, in.extents[axis + 1] > 1 ? unit * dilation : 0);
+  return copy_strided(in[0], in.extents, strides);
+}
+
 TensorType Concat::infer(Inference& in) const {
   in.expect_operands(1, std::numeric_limits<std::size_t>::max());
   in.expect_axis(axis);
@@ -127,12 +183,16 @@ Tensor Concat::evaluate(const Evaluation& in) const {
   return result;
 }
 
-TensorType Gather::infer(Inference& in) const {
+Shape gathered_shape(Inference& in, int axis) {
   check_gather(in, axis);
-  TensorType result = in[0];
-  result.shape.insert(result.shape.erase(result.shape.begin() + axis), in[1].shape.begin(),
-                      in[1].shape.end());
-  return result;
+  Shape shape = in[0].shape;
+  shape.insert(shape.erase(shape.begin() + axis), in[1].shape.begin(), in[1].shape.end());
+  return shape;
+}
+
+TensorType Gather::infer(Inference& in) const {
+  in.expect_operands(2);
+  return {in[0].dtype, gathered_shape(in, axis)};
 }
 
 Tensor Gather::evaluate(const Evaluation& in) const {
@@ -150,7 +210,7 @@ Tensor Gather::evaluate(const Evaluation& in) const {
   return result;
 }
 
-TensorType GatherElements::infer(Inference& in) const {
+Shape gathered_elements_shape(Inference& in, int axis) {
   check_gather(in, axis);
   if (in[0].rank() != in[1].rank()) in.fail(ErrorCode::shape_mismatch, "ranks differ");
   for (int i = 0; i < in[0].rank(); ++i) {
@@ -158,7 +218,12 @@ TensorType GatherElements::infer(Inference& in) const {
     in.require_at_most(in[1].shape[i], in[0].shape[i],
                        fmt::format("the indices outgrow the data on axis {}", i));
   }
-  return {in[0].dtype, in[1].shape};
+  return in[1].shape;
+}
+
+TensorType GatherElements::infer(Inference& in) const {
+  in.expect_operands(2);
+  return {in[0].dtype, gathered_elements_shape(in, axis)};
 }
 
 Tensor GatherElements::evaluate(const Evaluation& in) const {

@@ -51,6 +51,38 @@ struct Slice {
   bool operator==(const Slice&) const = default;
 };
 
+// (x, fill): the inverse of a slice. The result has `size` elements along `axis`, of which those at `start`,
+// `start + step`, ... are x's, and the rest are the scalar `fill`. All of x must fit; `step` is positive.
+struct Pad {
+  int axis = 0;
+  Dim start;
+  Dim size;
+  std::int64_t step = 1;
+
+  static std::string_view name() { return "pad"; }
+  Attributes attributes() { return {{"axis", &axis}, {"start", &start}, {"size", &size}, {"step", &step}}; }
+  TensorType infer(Inference& in) const;
+  Tensor evaluate(const Evaluation& in) const;
+  bool operator==(const Pad&) const = default;
+};
+
+// Sliding windows: `axis` becomes two, and element [i, j] there is the operand's `i * stride + j * dilation`.
+// There are as many windows of `size` elements as fit, which must be at least one.
+struct Windows {
+  int axis = 0;
+  Dim size;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+
+  static std::string_view name() { return "windows"; }
+  Attributes attributes() {
+    return {{"axis", &axis}, {"size", &size}, {"stride", &stride}, {"dilation", &dilation}};
+  }
+  TensorType infer(Inference& in) const;
+  Tensor evaluate(const Evaluation& in) const;
+  bool operator==(const Windows&) const = default;
+};
+
 struct Concat {
   int axis = 0;
 
@@ -84,5 +116,12 @@ struct GatherElements {
   Tensor evaluate(const Evaluation& in) const;
   bool operator==(const GatherElements&) const = default;
 };
+
+// Parts of these ops' type rules that others share. The gathers' take the first two operands as data and
+// indices.
+Shape gathered_shape(Inference& in, int axis);
+Shape gathered_elements_shape(Inference& in, int axis);
+Dim count_windows(Inference& in, const Dim& length, const Dim& size, std::int64_t stride,
+                  std::int64_t dilation);
 
 }  // namespace sinter::ir

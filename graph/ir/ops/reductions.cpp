@@ -7,13 +7,6 @@
 namespace sinter::ir {
 namespace {
 
-// Calls `compute(T{})` with the 64-bit type that holds any value of `dtype`.
-template <typename Compute>
-Tensor in_widest_type(DType dtype, Compute compute) {
-  if (is_float(dtype)) return compute(double{});
-  return is_signed_integer(dtype) ? compute(std::int64_t{}) : compute(std::uint64_t{});
-}
-
 template <typename T>
 T combine(Reduction reduction, T a, T b) {
   switch (reduction) {
@@ -120,7 +113,7 @@ TensorType Reduce::infer(Inference& in) const {
 
 Tensor Reduce::evaluate(const Evaluation& in) const {
   const Strides rows = broadcast_strides(in.extents, in[0].rank());
-  return in_widest_type(in[0].dtype(), [&]<typename T>(T) {
+  return scalar::in_widest_type(in[0].dtype(), [&]<typename T>(T) {
     const Tensor operand = in[0].cast(dtype_of<T>());
     return gives_index(reduction) ? find_extreme<T>(reduction, operand, rows, in)
                                   : fold<T>(reduction, operand, rows, in);
@@ -142,7 +135,7 @@ TensorType MatMul::infer(Inference& in) {
 }
 
 Tensor MatMul::evaluate(const Evaluation& in) {
-  return in_widest_type(in.dtype, [&]<typename T>(T) { return multiply_matrices<T>(in); });
+  return scalar::in_widest_type(in.dtype, [&]<typename T>(T) { return multiply_matrices<T>(in); });
 }
 
 }  // namespace sinter::ir

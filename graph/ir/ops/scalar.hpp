@@ -6,7 +6,16 @@
 #include <limits>
 #include <type_traits>
 
+#include "sinter/graph/types/dtype.hpp"
+
 namespace sinter::ir::scalar {
+
+// Calls `compute(T{})` with the 64-bit type that holds any value of `dtype`.
+template <typename Compute>
+auto in_widest_type(DType dtype, Compute compute) {
+  if (is_float(dtype)) return compute(double{});
+  return is_signed_integer(dtype) ? compute(std::int64_t{}) : compute(std::uint64_t{});
+}
 
 // Unsigned for an integer, so that overflow wraps.
 template <typename T>
@@ -70,6 +79,20 @@ T floored_remainder(T a, T b) {
   const T rest = truncated_remainder(a, b);
   if (is_negative(rest) == is_negative(b)) return rest;
   return rest == 0 ? negate(rest) : rest + b;
+}
+
+// The quotient that goes with `floored_remainder`, as Python's `//`.
+template <typename T>
+T floored_quotient(T a, T b) {
+  const T rest = truncated_remainder(a, b);
+  const T correction = rest != 0 && is_negative(rest) != is_negative(b) ? 1 : 0;
+  if constexpr (std::is_integral_v<T>) {
+    return divide(a, b) - correction;
+  } else {
+    if (b == 0) return a / b;
+    const T quotient = std::round((a - rest) / b - correction);
+    return quotient == 0 ? std::copysign(T{0}, a / b) : quotient;
+  }
 }
 
 // A negative integer exponent gives the truncated quotient: 0, unless the base is 1 or -1.

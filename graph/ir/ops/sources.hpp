@@ -1,17 +1,20 @@
-// Ops with no operands.
+// Ops that make a tensor out of no other.
 #pragma once
 
 #include "sinter/graph/ir/ops/definition.hpp"
 
 namespace sinter::ir {
 
-// Bound at each run, under the node's name.
+// Bound at each run, under the node's name: by the caller, or else to a tensor of a State.
 struct Input {
   TensorType type;
-  std::optional<Tensor> pinned;  // see Port
+  std::optional<Tensor> pinned;   // see Port
+  std::optional<Tensor> initial;  // makes it state, of this type, which starts from this value
 
-  static std::string_view name() { return "input"; }
-  Attributes attributes() { return {{"", &type}, {"pinned", &pinned}}; }
+  std::string_view name() const { return initial ? "state" : "input"; }
+  Attributes attributes() {
+    return initial ? Attributes{{"", &*initial}} : Attributes{{"", &type}, {"pinned", &pinned}};
+  }
   TensorType infer(Inference& in) const;
   static Tensor evaluate(const Evaluation& in);
   bool operator==(const Input&) const = default;
@@ -47,6 +50,21 @@ struct DimValue {
   static TensorType infer(Inference& in);
   Tensor evaluate(const Evaluation& in) const;
   bool operator==(const DimValue&) const = default;
+};
+
+// (key): random u32s. With `k = key + stream * stream_spacing`, in u64, the element at row-major position `p`
+// is the first word of Threefry-2x32, 20 rounds, of the counter `p` under the key `k`. Low words come first.
+struct RandomBits {
+  static constexpr std::uint64_t stream_spacing = 0x9E3779B97F4A7C15;
+
+  Shape shape;
+  std::int64_t stream = 0;  // 0 for a draw with a seed of its own; otherwise it tells the graph's draws apart
+
+  static std::string_view name() { return "random_bits"; }
+  Attributes attributes() { return {{"", &shape}, {"stream", &stream}}; }
+  TensorType infer(Inference& in) const;
+  Tensor evaluate(const Evaluation& in) const;
+  bool operator==(const RandomBits&) const = default;
 };
 
 }  // namespace sinter::ir
