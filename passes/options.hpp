@@ -6,11 +6,9 @@
 #include <set>
 #include <string>
 
-namespace sinter {
+#include "sinter/graph/gradient.hpp"
 
-namespace ir {
-class Graph;
-}
+namespace sinter {
 
 // What one run of one pass did.
 struct PassReport {
@@ -22,12 +20,32 @@ struct PassReport {
   std::map<std::string, int> declined;  // by "rule: reason", where a pattern matched but its condition failed
 };
 
+// A row of the `backward-fusion` table: one gradient for a whole chain of ops.
+struct BackwardRule {
+  std::string name;
+  // First to last, as graph text names them. Each op but the first has the one before it as an operand. An
+  // entry may go on with attributes that must match, as in "softmax axis=1".
+  std::vector<std::string> chain;
+  // The call's inputs are the first op's operands, then the other operands of each later op. An empty list of
+  // gradients declines.
+  std::function<InputGradients(const BackwardCall&)> backward;
+  // The fewest elements that the chain's first input must have. A symbolic size always passes.
+  std::int64_t min_elements = 0;
+};
+
+struct BackwardFusionOptions {
+  bool enabled = true;
+  std::vector<BackwardRule> rules;                   // tried before the built-in ones
+  std::map<std::string, std::int64_t> min_elements;  // by rule, in place of its own
+};
+
 struct PassOptions {
   // Allows rewrites that change where NaN or infinity appears, or the sign of a zero.
   bool fast_math = false;
   // An unknown name is an error.
   std::set<std::string> disabled_passes;
   std::set<std::string> disabled_rules;
+  BackwardFusionOptions backward_fusion;
   // Runs the verifier after each pass.
   bool verify = false;
   std::function<void(const PassReport&, const ir::Graph&)> after_pass;

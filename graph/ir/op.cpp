@@ -94,9 +94,7 @@ bool is_request(const Op& op) {
 }
 
 bool is_view(const Op& op) {
-  return op.is<Reshape>() || op.is<Permute>() ||
-         op.is<Broadcast>() || op.is<Slice>() ||
-         op.is<Windows>();
+  return op.is<Reshape>() || op.is<Permute>() || op.is<Broadcast>() || op.is<Slice>() || op.is<Windows>();
 }
 
 TensorType infer(const Op& op, Inference& in) {
@@ -105,32 +103,32 @@ TensorType infer(const Op& op, Inference& in) {
 
 Tensor evaluate_primitive(const Op& op, const Evaluation& in) {
   return op.visit([&]<typename T>(const T& each) -> Tensor {
-        if constexpr (Composite<T> || std::is_base_of_v<Request, T>) {
-          fail(ErrorCode::internal, "{} is evaluated through its expansion", each.name());
-        } else {
-          return each.evaluate(in);
-        }
-      });
+    if constexpr (Composite<T> || std::is_base_of_v<Request, T>) {
+      fail(ErrorCode::internal, "{} is evaluated through its expansion", each.name());
+    } else {
+      return each.evaluate(in);
+    }
+  });
 }
 
 Value decompose(const Op& op, Builder& build, std::span<const Value> operands) {
   return op.visit([&]<typename T>(const T& each) -> Value {
-        if constexpr (Composite<T>) {
-          return each.decompose(build, operands);
-        } else {
-          fail(ErrorCode::internal, "{} has no decomposition", each.name());
-        }
-      });
+    if constexpr (Composite<T>) {
+      return each.decompose(build, operands);
+    } else {
+      fail(ErrorCode::internal, "{} has no decomposition", each.name());
+    }
+  });
 }
 
 Dim flops(const Op& op, const Workload& work) {
   return op.visit([&](const auto& each) -> Dim {
-        if constexpr (requires { each.flops(work); }) {
-          return each.flops(work);
-        } else {
-          return 0;
-        }
-      });
+    if constexpr (requires { each.flops(work); }) {
+      return each.flops(work);
+    } else {
+      return 0;
+    }
+  });
 }
 
 }  // namespace sinter::ir

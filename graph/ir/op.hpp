@@ -28,12 +28,14 @@ struct OpList {
   }();
 };
 
-using OpTable = OpList<Input, Constant, Iota, DimValue, RandomBits, Elementwise, Cast, Reshape, Permute, Broadcast,
-                 Slice, Windows, Pad, Concat, Gather, GatherElements, Reduce, Scan, ArgSort, Scatter, MatMul,
-                 Conv, Softmax, LogSoftmax, LayerNorm, RmsNorm, Gelu, Attention, HostCall, Truncate, Detach,
-                 Backward, Gradient, ReplaceGradient, Upstream, CustomGradient>;
+using OpTable =
+    OpList<Input, Constant, Iota, DimValue, RandomBits, Elementwise, Cast, Reshape, Permute, Broadcast, Slice,
+           Windows, Pad, Concat, Gather, GatherElements, Reduce, Scan, ArgSort, Scatter, MatMul, Conv,
+           Softmax, LogSoftmax, LayerNorm, RmsNorm, Gelu, Attention, HostCall, Truncate, Detach, Backward,
+           Gradient, ReplaceGradient, Upstream, CustomGradient>;
 
-// Any one op of the table. A std::variant of so many would double the time to compile each file that makes one.
+// Any one op of the table. A std::variant of so many would double the time to compile each file that makes
+// one.
 class Op {
  public:
   Op() : Op(Input{}) {}
@@ -70,7 +72,8 @@ class Op {
  private:
   template <typename Self, typename Visitor, typename... Ops>
   static auto dispatch(Self& self, Visitor& visitor, OpList<Ops...>) {
-    static constexpr std::array cases{+[](Self& op, Visitor& visit) { return visit(*op.template as<Ops>()); }...};
+    static constexpr std::array cases{
+        +[](Self& op, Visitor& visit) { return visit(*op.template as<Ops>()); }...};
     return cases[self.index_](self, visitor);
   }
 

@@ -62,14 +62,16 @@ ir::Graph separate_outputs(const ir::Graph& graph) {
 
 ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
   const auto keep = [&](const ir::Node& node) { return for_fusion && has_own_lowering(node); };
-  return separate_outputs(transform(decompose_composites(gradient::differentiate(graph), keep), [&](ir::Graph& target, ir::Node node) {
-    ir::Builder build(target, node.origins);
-    if (node.is<ir::Concat>()) nest_pieces(build, node);
-    if (!for_fusion || !is_product_with_column(target, node)) return target.add(std::move(node));
-    const ir::Value result = sum_of_products(build, node);
-    target.set_name(result, node.name);
-    return result;
-  }));
+  return separate_outputs(transform(decompose_composites(gradient::differentiate(graph), keep),
+                                    [&](ir::Graph& target, ir::Node node) {
+                                      ir::Builder build(target, node.origins);
+                                      if (node.is<ir::Concat>()) nest_pieces(build, node);
+                                      if (!for_fusion || !is_product_with_column(target, node))
+                                        return target.add(std::move(node));
+                                      const ir::Value result = sum_of_products(build, node);
+                                      target.set_name(result, node.name);
+                                      return result;
+                                    }));
 }
 
 }  // namespace sinter::fusion

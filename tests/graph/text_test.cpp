@@ -98,8 +98,7 @@ TEST_CASE("every op survives a round trip") {
   for (const ir::Op& op : ir::all_ops()) {
     const std::string name(ir::name_of(op));
     const auto* each = op.as<ir::Elementwise>();
-    if (op.is<ir::Reduce>())
-      text.append("_" + name).append(" = " + name).append(" x [0,1]\n");
+    if (op.is<ir::Reduce>()) text.append("_" + name).append(" = " + name).append(" x [0,1]\n");
     if (each == nullptr || each->function == ir::Function::where) continue;
     const char* operand = accepts(each->function, DType::f32) ? " x" : " k";
     text.append("_" + name).append(" = " + name).append(repeat(operand, arity(each->function)) + '\n');

@@ -15,15 +15,14 @@ bool has_rule(const ir::Op& op) {
 }
 
 Contribution apply_rule(const Step& step) {
-  return step.node.op.visit(
-      [&]<typename T>(const T& op) -> Contribution {
-        if constexpr (HasRule<T>) {
-          return rule(op, step);
-        } else {
-          fail(ErrorCode::unsupported, "{} has no gradient. Give it one with CustomFunction, or detach it",
-               describe(step.node));
-        }
-      });
+  return step.node.op.visit([&]<typename T>(const T& op) -> Contribution {
+    if constexpr (HasRule<T>) {
+      return rule(op, step);
+    } else {
+      fail(ErrorCode::unsupported, "{} has no gradient. Give it one with CustomFunction, or detach it",
+           describe(step.node));
+    }
+  });
 }
 
 }  // namespace sinter::gradient
