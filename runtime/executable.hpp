@@ -36,7 +36,8 @@ class Executable {
   explicit Executable(Program program);
 
   const Signature& signature() const;
-  // The outputs' shapes for inputs of these shapes. Throws as a run with them would.
+  // The shapes of the outputs' buffers, for inputs of these shapes. A size that only the run finds, such as
+  // the count of a `nonzero`, is at its upper bound. Throws as a run with them would.
   std::vector<Extents> output_shapes(std::span<const Extents> input_shapes) const;
   // How many kernels a run launches.
   int kernel_count() const;
@@ -71,6 +72,9 @@ class Context {
   // The same, into new tensors.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
   std::vector<Tensor> run(const NamedTensors& inputs);
+  // The shapes of the last run's outputs. One that is smaller than its buffer lies densely at the buffer's
+  // start. Throws unless there was such a run and it did not throw.
+  std::vector<Extents> output_shapes() const;
 
   // Waits for runs that have returned early, and throws the first error that they met. A run with a host
   // buffer does this before it starts.

@@ -38,6 +38,17 @@ struct Step {
   Dim flops;
 };
 
+// A stop between two launches, where the host calls a user's function or learns a size.
+struct HostStep {
+  std::size_t position = 0;  // how many steps come before it
+  // For a call, its operands and then its result. For a size, the i64 scalar that holds it.
+  std::vector<BufferRef> buffers;
+  std::vector<TensorType> types;
+  std::shared_ptr<const HostFunction> function;
+  std::optional<std::size_t> found_size;  // among the signature's, unless this is a call
+  std::string node;                       // as errors name it
+};
+
 // A program's kernels on a GPU. A step's tasks are its blocks. Its scratch is one region that all its threads
 // share, and that keeps its contents for the next step. runtime/cuda/kernel_abi.hpp gives the parameters.
 struct CudaModule {
@@ -55,9 +66,11 @@ struct CudaModule {
 struct Program {
   Signature signature;
   std::vector<Step> steps;
-  std::vector<KernelFunction> kernels;  // they receive the values of `signature.symbols()`
-  std::shared_ptr<const void> code;     // keeps the kernels in memory
-  std::optional<CudaModule> cuda;       // instead of those two
+  std::vector<HostStep> host_steps;
+  std::vector<KernelFunction>
+      kernels;                       // they receive the values of the inputs' symbols, then the found sizes
+  std::shared_ptr<const void> code;  // keeps the kernels in memory
+  std::optional<CudaModule> cuda;    // instead of those two
   std::vector<Tensor> constants;
   std::vector<Tensor> initial_state;  // for `signature.state`
   std::vector<FoldedState> folded_state;

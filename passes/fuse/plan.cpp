@@ -15,7 +15,7 @@ std::string label(const ir::Graph& graph, ir::Value value) {
 }  // namespace
 
 std::string_view to_string(Family family) {
-  constexpr std::array<std::string_view, 4> names = {"pointwise", "rows", "matmul", "attention"};
+  constexpr std::array names = {"host", "pointwise", "rows", "matmul", "attention"};
   return names.at(static_cast<std::size_t>(family));
 }
 

@@ -7,6 +7,7 @@ namespace sinter::fusion {
 
 // What sets a kernel's loop nest.
 enum class Family {
+  host,       // there is none: its only member is a HostCall or a Truncate, for which the run stops
   pointwise,  // nothing: one element at a time
   rows,       // reductions, all over the same axes
   matmul,     // its first member; the rest are its epilogue

@@ -6,6 +6,7 @@ LoweredProgram lower(const fusion::Plan& plan, const Machine& machine) {
   const auto schedule = [&](const fusion::Group& group, std::span<const Dim> symbols) {
     kernel::Frame frame(plan, group, symbols);
     switch (group.family) {
+      case fusion::Family::host: throw Error(ErrorCode::internal, "a stop for the host has no kernel");
       case fusion::Family::pointwise: schedule_pointwise(frame, machine); break;
       case fusion::Family::rows: schedule_rows(frame, machine); break;
       case fusion::Family::matmul: schedule_matmul(frame, machine); break;

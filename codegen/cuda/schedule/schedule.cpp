@@ -13,6 +13,7 @@ LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options) {
       launches.push_back(std::move(frame).finish(warp_size));
     };
     switch (group.family) {
+      case fusion::Family::host: throw Error(ErrorCode::internal, "a stop for the host has no kernel");
       case fusion::Family::pointwise: launch(schedule_pointwise); break;
       case fusion::Family::matmul: {
         kernel::Frame survey(plan, group, symbols);
