@@ -81,7 +81,7 @@ Results import_pow(Call& call) {
   return cast(pow(cast(base, work), cast(exponent, work)), base.dtype());
 }
 
-Results import_reciprocal(Call& call) { return 1 / call.input(0); }
+Results import_round(Call& call) { return round(call.input(0)); }
 
 Results import_erf(Call& call) {
   if (!is_float(call.input(0).dtype())) refuse("integers");
@@ -165,7 +165,7 @@ constexpr auto table = std::to_array<Operator>({
     {"Div", 7, binary<(&operator/)>},
     {"Mod", 10, import_mod},
     {"Pow", 7, import_pow},
-    {"Reciprocal", 6, import_reciprocal},
+    {"Reciprocal", 6, unary<reciprocal>},
     {"Min", 6, variadic<minimum>},
     {"Max", 6, variadic<maximum>},
     {"Sum", 6, variadic<(&operator+)>},
@@ -175,7 +175,7 @@ constexpr auto table = std::to_array<Operator>({
 
     {"Floor", 6, unary<floor>},
     {"Ceil", 6, unary<ceil>},
-    {"Round", 11, unary<round>},
+    {"Round", 11, import_round},
     {"Sqrt", 6, unary<sqrt>},
     {"Exp", 6, unary<exp>},
     {"Log", 6, unary<log>},
