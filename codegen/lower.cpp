@@ -17,8 +17,12 @@ ir::ValueMap<BufferRef> place_tensors(const ir::Graph& graph, const MemoryPlan& 
   }
   for (std::size_t i = 0; i < graph.inputs().size(); ++i)
     places[graph.inputs()[i]] = {BufferRef::Space::input, i};
-  for (std::size_t i = 0; i < graph.outputs().size(); ++i)
-    places[graph.outputs()[i].value] = {BufferRef::Space::output, i};
+  for (std::size_t i = 0; i < graph.state().size(); ++i)
+    places[graph.state()[i]] = {BufferRef::Space::state, i};
+  for (const ir::Output& update : graph.outputs(ir::Output::Role::update))
+    places[update.value] = places[*graph.find_input(update.name)];
+  const std::span<const ir::Output> results = graph.outputs(ir::Output::Role::result);
+  for (std::size_t i = 0; i < results.size(); ++i) places[results[i].value] = {BufferRef::Space::output, i};
   return places;
 }
 
@@ -37,6 +41,8 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
   LoweredProgram lowered;
   Program& program = lowered.program;
   program.signature = plan.graph.signature();
+  for (const ir::Value state : plan.graph.state())
+    program.initial_state.push_back(*plan.graph[state].as<ir::Input>()->initial);
   program.slot_bytes = std::move(memory.slot_bytes);
 
   const std::vector<Dim> symbols = program.signature.symbols();

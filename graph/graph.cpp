@@ -203,8 +203,7 @@ void Graph::execute() {
 
 void Graph::compile_with(std::vector<std::function<void(Compilation&)>> compilers) {
   GraphState& state = GraphState::of(*this);
-  auto [graph, folded] =
-      state.snapshot([&](const std::string& name) { return !state.changing_state.contains(name); });
+  auto [graph, folded] = state.snapshot([](const std::string&) { return true; });
   Compilation compilation{std::move(graph), state.state, nullptr};
   verify(compilation.graph);
   for (const auto& apply : compilers) {

@@ -106,7 +106,7 @@ GraphState::Snapshot GraphState::snapshot(const std::function<bool(const std::st
       bits->stream = ++draws;
     if (!node.is_state()) return target.add(std::move(node));
     StateSlot& slot = store.find(node.name);
-    if (folds && !updated.contains(node.name) && folds(node.name)) {
+    if (folds && !updated.contains(node.name) && !changing_state.contains(node.name) && folds(node.name)) {
       node.op = ir::Constant{slot.host()};
       result.folded.push_back({node.name, slot.stamp()});
     } else {

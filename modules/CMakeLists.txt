@@ -4,6 +4,7 @@ sinter_library(modules
   SOURCES
     files/mapped_file.cpp
     files/write_file.cpp
+    nn/losses.cpp
     onnx/call.cpp
     onnx/importer.cpp
     onnx/input_types.cpp
@@ -20,6 +21,8 @@ sinter_library(modules
     onnx/operators/views.cpp
     onnx/proto.cpp
     onnx/tensor_reader.cpp
+    optim/algorithms.cpp
+    optim/optimizer.cpp
     weights/npy.cpp
   LINK sinter::graph)
 target_include_directories(sinter_modules SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

@@ -14,6 +14,7 @@ sinter_library(passes
     fuse/plan.cpp
     fuse/prepare.cpp
     fuse/roots.cpp
+    fuse/updates.cpp
     pass.cpp
     pipeline.cpp
     recognize/attention.cpp

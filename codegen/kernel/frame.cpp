@@ -2,6 +2,7 @@
 
 #include "sinter/codegen/kernel/elements.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/passes/fuse/updates.hpp"
 
 namespace sinter::kernel {
 namespace {
@@ -26,6 +27,8 @@ Dim scalar_work(const fusion::Plan& plan, const fusion::Group& group) {
 }  // namespace
 
 Buffer Frame::buffer(Binding binding) {
+  // One argument for both, since a GPU's compiler takes different ones not to overlap.
+  binding.value = fusion::updated_state(graph(), binding.value).value_or(binding.value);
   const std::size_t number = std::ranges::find(bindings_, binding) - bindings_.begin();
   if (number == bindings_.size()) {
     const DType dtype = graph().type(binding.value).dtype;
@@ -56,6 +59,9 @@ LoweredGroup Frame::finish(int lanes) && {
             .checks = std::move(checks_),
             .name = fmt::format("{} {}", to_string(group_.family), to_string(group_.space)),
             .origin = main.origins.empty() ? main.name : main.origins.front()};
+  step.updates_state = std::ranges::any_of(group_.members, [&](const fusion::Member& member) {
+    return fusion::updated_state(graph(), member.value).has_value();
+  });
   for (const ir::Value value : group_.nodes) step.flops = step.flops + graph().flops(value);
   return {std::move(builder_).finish(), std::move(bindings_), std::move(step)};
 }

@@ -47,12 +47,12 @@ class Optimizer {
  protected:
   Optimizer(const Parameters& parameters, double learning_rate, Location location);
 
-  // One parameter's part in a step. All is in f32 for a 16-bit parameter.
+  // One parameter's part in a step. A 16-bit one is given in f32.
   struct Update {
     GraphTensor value;
     GraphTensor gradient;
-    GraphTensor learning_rate;
-    GraphTensor step;  // an f64 that is 1 in the first run
+    GraphTensor learning_rate;  // these two are f64
+    GraphTensor step;           // 1 in the first run
     // New state of the parameter's shape, all zeros at first.
     std::function<GraphTensor(const std::string& name)> buffer;
   };
@@ -60,6 +60,8 @@ class Optimizer {
   virtual GraphTensor next_value(const Update& update) const = 0;
 
  private:
+  void keep_only(const std::function<bool(const GraphTensor&)>& is_wanted);
+
   std::vector<std::string> names_;
   std::vector<GraphTensor> parameters_;
   GraphTensor learning_rate_;

@@ -10,11 +10,18 @@ namespace {
 // Nodes in one kernel. LLVM's time grows faster than a function's size, and a longer loop body gains nothing.
 constexpr std::size_t largest_kernel = 96;
 
+// Updates of up to this many elements share kernels, as a launch would take as long as their work.
+constexpr std::int64_t small_update = 4096;
+
 // Visits the roots in order. Each starts as a group of its own, at the end of the launch order, and then
 // joins what neighbours it can.
 class Grouper {
  public:
-  explicit Grouper(const Plan& plan) : plan_(plan), owner_(plan.graph, none), readers_(plan.graph) {}
+  explicit Grouper(const Plan& plan)
+      : plan_(plan), owner_(plan.graph, none), readers_(plan.graph), overwritten_(plan.graph) {
+    for (const ir::Output& update : plan.graph.outputs(ir::Output::Role::update))
+      overwritten_[update.value] = plan.graph.find_input(update.name);
+  }
 
   std::vector<Group> run() && {
     for (const ir::Value value : plan_.graph.values()) {
@@ -48,12 +55,18 @@ class Grouper {
       if (read.regular && !readers_[read.source].empty()) neighbours.push_back(readers_[read.source].back());
     }
     for (const Read& read : reads) readers_[read.source].push_back(root);
+    const Dim size = element_count(plan_.graph.type(root).shape);
+    const bool is_small_update = overwritten_[root] && size.value() <= small_update;
+    if (is_small_update && last_small_update_.contains(size.value()))
+      neighbours.push_back(last_small_update_[size.value()]);
 
     std::set<int> tried;
     for (const ir::Value neighbour : neighbours) {
       const int other = owner_[neighbour];
       if (other != place && tried.insert(other).second) place = try_join(place, other);
     }
+    if (is_small_update && groups_[place]->family == Family::pointwise)
+      last_small_update_[size.value()] = root;
   }
 
   void settle(Group group, int place) {
@@ -67,9 +80,12 @@ class Grouper {
     const int second = std::max(place, other);
     if (groups_[first]->nodes.size() + groups_[second]->nodes.size() > largest_kernel) return place;
     const bool rises = can_rise(second, first);
-    if (!rises && !can_sink(first, second)) return place;
+    // Sinking a gradient to its update, at the end of the run, would keep all that it reads alive until then.
+    if (!rises && (has_update(second) || !can_sink(first, second))) return place;
     std::optional<Group> merged = merge(plan_, *groups_[first], *groups_[second]);
-    if (!merged || !saves_traffic(*merged, first)) return place;
+    const bool saves_launch =
+        groups_[first]->family == Family::pointwise && has_update(first) && has_update(second);
+    if (!merged || !(saves_launch || saves_traffic(*merged, first))) return place;
     if (count_scattered_reads(*merged) >
         count_scattered_reads(*groups_[first]) + count_scattered_reads(*groups_[second]))
       return place;
@@ -79,11 +95,20 @@ class Grouper {
     return rises ? first : second;
   }
 
-  // Whether the group at `from` needs nothing from those between `to` and itself.
+  bool has_update(int place) const {
+    return std::ranges::any_of(groups_[place]->members,
+                               [&](const Member& member) { return overwritten_[member.value].has_value(); });
+  }
+
+  // Whether the group at `from` needs nothing from those between `to` and itself, and overwrites no state
+  // that they read.
   bool can_rise(int from, int to) const {
-    return std::ranges::all_of(groups_[from]->reads, [&](const Read& read) {
-      return owner_[read.source] <= to || owner_[read.source] == from;
-    });
+    const auto stays_before = [&](ir::Value value) { return owner_[value] <= to || owner_[value] == from; };
+    return std::ranges::all_of(groups_[from]->reads, stays_before, &Read::source) &&
+           std::ranges::all_of(groups_[from]->members, [&](const Member& member) {
+             const std::optional<ir::Value>& state = overwritten_[member.value];
+             return !state || std::ranges::all_of(readers_[*state], stays_before);
+           });
   }
 
   // Whether nothing between `from` and `to` needs the group at `from`.
@@ -114,6 +139,8 @@ class Grouper {
   std::vector<std::optional<Group>> groups_;
   ir::ValueMap<int> owner_;
   ir::ValueMap<std::vector<ir::Value>> readers_;
+  ir::ValueMap<std::optional<ir::Value>> overwritten_;   // the state, for an update
+  std::map<std::int64_t, ir::Value> last_small_update_;  // by its size
 };
 
 void mark_stored(Plan& plan) {

@@ -3,6 +3,7 @@
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/builder.hpp"
 #include "sinter/graph/ir/transform.hpp"
+#include "sinter/passes/fuse/indexing.hpp"
 
 namespace sinter::fusion {
 namespace {
@@ -40,6 +41,31 @@ bool has_own_lowering(const ir::Node& node) {
   return node.is<ir::Attention>() || (node.is<ir::Gelu>() && !node.as<ir::Gelu>()->approximate);
 }
 
+// Puts first the scalars that come from state alone, such as an optimiser's step size. An update can then
+// join the kernel that makes its gradient.
+ir::Graph hoist_state_scalars(const ir::Graph& graph) {
+  ir::ValueMap<bool> early(graph);
+  for (const ir::Value value : graph.values()) {
+    const ir::Node& node = graph[value];
+    const bool is_plain = node.is_state() || node.is<ir::Constant>() || is_elementwise(node);
+    early[value] = is_plain && node.type.rank() == 0 &&
+                   std::ranges::all_of(node.operands, [&](ir::Value operand) { return early[operand]; });
+  }
+  std::vector<ir::Value> order = graph.values();
+  std::ranges::stable_partition(order, [&](ir::Value value) { return early[value]; });
+  ir::Graph result = graph.successor();
+  for (const Requirement& requirement : graph.requirements()) result.require(requirement);
+  ir::ValueMap<ir::Value> copies(graph);
+  for (const ir::Value value : order) {
+    ir::Node node = graph[value];
+    for (ir::Value& operand : node.operands) operand = copies[operand];
+    copies[value] = result.add(std::move(node));
+  }
+  for (const ir::Output& output : graph.outputs())
+    result.add_output(output.name, copies[output.value], output.role);
+  return result;
+}
+
 // Each output has a buffer of its own, so one that is an input, a constant or an earlier output needs a copy.
 ir::Graph separate_outputs(const ir::Graph& graph) {
   ir::Graph result = graph.successor();
@@ -62,16 +88,16 @@ ir::Graph separate_outputs(const ir::Graph& graph) {
 
 ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
   const auto keep = [&](const ir::Node& node) { return for_fusion && has_own_lowering(node); };
-  return separate_outputs(transform(decompose_composites(gradient::differentiate(graph), keep),
-                                    [&](ir::Graph& target, ir::Node node) {
-                                      ir::Builder build(target, node.origins);
-                                      if (node.is<ir::Concat>()) nest_pieces(build, node);
-                                      if (!for_fusion || !is_product_with_column(target, node))
-                                        return target.add(std::move(node));
-                                      const ir::Value result = sum_of_products(build, node);
-                                      target.set_name(result, node.name);
-                                      return result;
-                                    }));
+  ir::Graph plain = decompose_composites(gradient::differentiate(graph), keep);
+  if (!plain.state().empty()) plain = hoist_state_scalars(plain);
+  return separate_outputs(transform(plain, [&](ir::Graph& target, ir::Node node) {
+    ir::Builder build(target, node.origins);
+    if (node.is<ir::Concat>()) nest_pieces(build, node);
+    if (!for_fusion || !is_product_with_column(target, node)) return target.add(std::move(node));
+    const ir::Value result = sum_of_products(build, node);
+    target.set_name(result, node.name);
+    return result;
+  }));
 }
 
 }  // namespace sinter::fusion
