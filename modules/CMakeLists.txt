@@ -1,4 +1,5 @@
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 sinter_library(modules
   SOURCES
@@ -23,6 +24,11 @@ sinter_library(modules
     onnx/tensor_reader.cpp
     optim/algorithms.cpp
     optim/optimizer.cpp
+    weights/checkpoint.cpp
     weights/npy.cpp
+    weights/safetensors_json.cpp
+    weights/safetensors_read.cpp
+    weights/safetensors_write.cpp
   LINK sinter::graph)
 target_include_directories(sinter_modules SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(sinter_modules PRIVATE nlohmann_json::nlohmann_json)

@@ -1,11 +1,8 @@
 // Mapped files, whole-file writes, and .npy files.
-#include <csignal>
-
-#include <sys/resource.h>
-
 #include "sinter/modules/files/mapped_file.hpp"
 #include "sinter/modules/files/write_file.hpp"
 #include "sinter/modules/weights/npy.hpp"
+#include "sinter/tests/modules/file_size_limit.hpp"
 #include "sinter/tests/modules/fixtures.hpp"
 
 using namespace sinter;
@@ -66,19 +63,7 @@ TEST_CASE("a write that fails midway leaves the old file and nothing else") {
   const ScratchFolder folder;
   const fs::path file = folder.write("file", "old");
   check_error(ErrorCode::io, {"too large"}, [&] {
-    struct SmallFiles {
-      SmallFiles() {
-        getrlimit(RLIMIT_FSIZE, &old);
-        const rlimit small{8, old.rlim_max};
-        setrlimit(RLIMIT_FSIZE, &small);
-      }
-      ~SmallFiles() {
-        setrlimit(RLIMIT_FSIZE, &old);
-        std::signal(SIGXFSZ, handler);
-      }
-      rlimit old{};
-      void (*handler)(int) = std::signal(SIGXFSZ, SIG_IGN);
-    } const limit;
+    const FileSizeLimit limit(8);
     write_file(file, std::string(100, 'x'));
   });
   CHECK(contents(file) == "old");
