@@ -31,8 +31,11 @@ sinter_library(codegen
     kernel/frame.cpp
     kernel/ir.cpp
     kernel/math/exponential.cpp
+    kernel/math/hyperbolic.cpp
+    kernel/math/inverse_trigonometric.cpp
     kernel/math/sigmoids.cpp
     kernel/math/trigonometric.cpp
+    kernel/random_bits.cpp
     kernel/reductions.cpp
     kernel/site.cpp
     kernel/tile.cpp

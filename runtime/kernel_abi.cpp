@@ -16,9 +16,11 @@ void binary(double* values, const double* second, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) values[i] = Function(values[i], second[i]);
 }
 
-constexpr std::array<LibraryRoutine, 8> routines = {unary<::exp>,  unary<::log>,  unary<::tanh>,
-                                                    unary<::erf>,  unary<::sin>,  unary<::cos>,
-                                                    binary<::pow>, binary<::fmod>};
+constexpr auto routines = std::to_array<LibraryRoutine>(
+    {unary<::exp>,   unary<::exp2>, unary<::expm1>,  unary<::log>,  unary<::log2>,  unary<::log1p>,
+     unary<::tanh>,  unary<::erf>,  unary<::sin>,    unary<::cos>,  unary<::tan>,   unary<::asin>,
+     unary<::acos>,  unary<::atan>, unary<::sinh>,   unary<::cosh>, unary<::asinh>, unary<::acosh>,
+     unary<::atanh>, binary<::pow>, binary<::atan2>, binary<::fmod>});
 
 }  // namespace
 

@@ -8,7 +8,30 @@
 namespace sinter {
 
 // The functions of the C library that kernels may call, on doubles.
-enum class LibraryFunction { exp, log, tanh, erf, sin, cos, pow, fmod };
+enum class LibraryFunction {
+  exp,
+  exp2,
+  expm1,
+  log,
+  log2,
+  log1p,
+  tanh,
+  erf,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  pow,
+  atan2,
+  fmod
+};
 
 // Replaces each of `values` by the function of it, and of the same entry of `second` if it takes two.
 using LibraryRoutine = void (*)(double* values, const double* second, std::int64_t count);

@@ -16,7 +16,9 @@ using kernel::Instruction;
 using kernel::Opcode;
 
 // In the order of LibraryFunction and of MmaKind.
-constexpr std::array library_names = {"exp", "log", "tanh", "erf", "sin", "cos", "pow", "fmod"};
+constexpr std::array library_names = {"exp",   "exp2",  "expm1", "log",  "log2",  "log1p", "tanh", "erf",
+                                      "sin",   "cos",   "tan",   "asin", "acos",  "atan",  "sinh", "cosh",
+                                      "asinh", "acosh", "atanh", "pow",  "atan2", "fmod"};
 constexpr std::array mma_names = {"mma_f16", "mma_bf16", "mma_tf32"};
 
 std::string type_name(DType dtype) {

@@ -1,5 +1,6 @@
 #include "sinter/codegen/kernel/arithmetic.hpp"
 
+#include <bit>
 #include <numeric>
 
 namespace sinter::kernel {
@@ -25,6 +26,14 @@ Value safe_divisor(Value b) {
   if (const std::optional<double> number = b.builder->known(b); number && *number != 0 && *number != -1)
     return b;
   return select(is_signed_integer(b.dtype()) ? equal(b, 0) | equal(b, -1) : equal(b, 0), 1, b);
+}
+
+// The `n` of a constant 2^n. `known` gives a double, which would round the neighbours of a larger one to it.
+std::optional<int> exact_log2(Value value) {
+  const double number = value.builder->known(value).value_or(0);
+  if (number < 1 || number >= 0x1p53) return std::nullopt;
+  const auto bits = static_cast<std::uint64_t>(number);
+  return std::has_single_bit(bits) ? std::optional(std::countr_zero(bits)) : std::nullopt;
 }
 
 }  // namespace
@@ -93,6 +102,8 @@ Value copy_sign(Value a, Value b) {
 }
 
 Value divide_integers(Value a, Value b) {
+  if (const std::optional<int> shift = exact_log2(b); shift && is_unsigned_integer(a.dtype()))
+    return a >> *shift;
   const Value quotient = select(equal(b, 0), 0, a / safe_divisor(b));
   return is_signed_integer(a.dtype()) ? select(equal(b, -1), -a, quotient) : quotient;
 }

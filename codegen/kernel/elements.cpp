@@ -79,6 +79,31 @@ Value integer_power(Value base, Value exponent) {
   return select((exponent < 0) & not_equal(abs(base), 1), 0, result.get());
 }
 
+// In f64, a quotient of f32s cannot round up to an integer unless it is too large for that to show in f32.
+Value floored_quotient_of_f32(Value a, Value b) {
+  const Value wide = convert(a, DType::f64);
+  const Value quotient = convert(floor(wide / convert(b, DType::f64)), DType::f32);
+  // An infinite divisor gives 0, but stands for a huge one. An infinite dividend has no remainder.
+  const Value just_below_zero = equal(quotient, 0) & not_equal(a, 0) & ((a < 0) ^ (b < 0));
+  const Value is_undefined = equal(abs(a), HUGE_VAL) & not_equal(b, 0);
+  return select(is_undefined, std::nan(""), select(just_below_zero, -1, quotient));
+}
+
+// The quotient that goes with `floored_remainder`.
+Value floored_quotient(Value a, Value b) {
+  if (a.dtype() == DType::f32) return floored_quotient_of_f32(a, b);
+  if (is_unsigned_integer(a.dtype())) return divide_integers(a, b);
+  const Value rest = truncated_remainder(a, b);
+  const Value correction = convert(not_equal(rest, 0) & ((rest < 0) ^ (b < 0)), a.dtype());
+  if (!is_float(a.dtype())) return divide_integers(a, b) - correction;
+  // Rounding may have left this beside the integer that it should be.
+  const Value estimate = abs((a - rest) / b - correction);
+  const Value whole = floor(estimate);
+  const Value quotient = a / b;
+  return select(equal(b, 0), quotient,
+                copy_sign(select(estimate - whole >= 0.5, whole + 1, whole), quotient));
+}
+
 Value extremum(Value a, Value b, bool greatest) {
   const auto pick = greatest ? greater_of : lesser_of;
   if (!is_float(a.dtype())) return pick(a, b);
@@ -141,20 +166,35 @@ Value apply_function(Function function, std::span<const Value> operands) {
     case Function::round: return round(a);
     case Function::sqrt: return sqrt(a);
     case Function::exp: return exp(a);
+    case Function::exp2: return exp2(a);
+    case Function::expm1: return expm1(a);
     case Function::log: return log(a);
+    case Function::log2: return log2(a);
+    case Function::log1p: return log1p(a);
     case Function::tanh: return tanh(a);
     case Function::sigmoid: return sigmoid(a);
     case Function::erf: return erf(a);
     case Function::sin: return sin(a);
     case Function::cos: return cos(a);
+    case Function::tan: return tan(a);
+    case Function::asin: return asin(a);
+    case Function::acos: return acos(a);
+    case Function::atan: return atan(a);
+    case Function::sinh: return sinh(a);
+    case Function::cosh: return cosh(a);
+    case Function::asinh: return asinh(a);
+    case Function::acosh: return acosh(a);
+    case Function::atanh: return atanh(a);
     case Function::bit_not: return ~a;
     case Function::add: return a + b;
     case Function::sub: return a - b;
     case Function::mul: return a * b;
     case Function::div: return is_float(a.dtype()) ? a / b : divide_integers(a, b);
+    case Function::floor_div: return floored_quotient(a, b);
     case Function::mod: return floored_remainder(a, b);
     case Function::rem: return truncated_remainder(a, b);
     case Function::pow: return is_float(a.dtype()) ? pow(a, b) : integer_power(a, b);
+    case Function::atan2: return atan2(a, b);
     case Function::minimum: return minimum(a, b);
     case Function::maximum: return maximum(a, b);
     case Function::bit_and: return a & b;
@@ -165,7 +205,6 @@ Value apply_function(Function function, std::span<const Value> operands) {
     case Function::less: return a < b;
     case Function::less_equal: return a <= b;
     case Function::where: break;
-    default: throw Error(ErrorCode::internal, "this function has no lowering");
   }
   return select(a, operands[1], b);
 }

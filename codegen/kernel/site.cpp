@@ -3,6 +3,7 @@
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/elements.hpp"
 #include "sinter/codegen/kernel/math/math.hpp"
+#include "sinter/codegen/kernel/random_bits.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter::kernel {
@@ -84,6 +85,8 @@ Value Site::lower(const ir::Node& node, const Index& index) {
   if (const auto* constant = node.as<ir::Constant>()) return literal(k, constant->value);
   if (node.is<ir::Iota>()) return k.index(index.front());
   if (const auto* size = node.as<ir::DimValue>()) return k.index(size->dim);
+  if (const auto* draw = node.as<ir::RandomBits>())
+    return random_bits(*draw, operand(node, 0, index), fusion::linearize(index, node.type.shape));
   if (const auto* concat = node.as<ir::Concat>()) return lower_concat(node, concat->axis, index);
   if (const std::optional<int> axis = fusion::gather_axis(node)) return lower_gather(node, *axis, index);
   fail(ErrorCode::internal, "{} cannot be computed one element at a time", describe(node));

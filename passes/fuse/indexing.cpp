@@ -90,6 +90,7 @@ Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t sl
   const Shape& shape = graph.type(node.input(slot)).shape;
   if (is_elementwise(node) || node.is<ir::Broadcast>()) return broadcast_index(index, shape);
   if (node.is<ir::Reshape>()) return reshape_index(index, node.type.shape, shape);
+  if (node.is<ir::RandomBits>()) return {};
 
   Index result = index;
   if (const auto* permute = node.as<ir::Permute>()) {

@@ -31,6 +31,7 @@ bool is_literal(const ir::Node& node) {
 int element_cost(const ir::Node& node) {
   if (const auto* elementwise = node.as<ir::Elementwise>()) return cost(elementwise->function);
   if (node.is<ir::Gelu>()) return cost(ir::Function::erf);
+  if (node.is<ir::RandomBits>()) return 72;  // 20 rounds of three instructions, and the key added six times
   return node.operands.empty() || is_view(node.op) ? 0 : 1;
 }
 

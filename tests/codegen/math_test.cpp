@@ -76,11 +76,36 @@ constexpr Function sigmoid_function{"sigmoid", of_first<sigmoid>, exact_sigmoid,
 constexpr Function erf_function{"erf", of_first<erf>, [](double x, double) { return std::erf(x); }, -1, 1};
 constexpr Function sin_function{"sin", of_first<sin>, [](double x, double) { return std::sin(x); }, -1, 1};
 constexpr Function cos_function{"cos", of_first<cos>, [](double x, double) { return std::cos(x); }, -1, 1};
+constexpr float half_turn = std::numbers::pi_v<float>;
+constexpr Function exp2_function{"exp2", of_first<exp2>, [](double x, double) { return std::exp2(x); }, 0};
+constexpr Function expm1_function{"expm1", of_first<expm1>, [](double x, double) { return std::expm1(x); },
+                                  -1};
+constexpr Function log2_function{"log2", of_first<log2>, [](double x, double) { return std::log2(x); }};
+constexpr Function log1p_function{"log1p", of_first<log1p>, [](double x, double) { return std::log1p(x); }};
+constexpr Function tan_function{"tan", of_first<tan>, [](double x, double) { return std::tan(x); }};
+constexpr Function asin_function{"asin", of_first<asin>, [](double x, double) { return std::asin(x); },
+                                 -half_turn / 2, half_turn / 2};
+constexpr Function acos_function{"acos", of_first<acos>, [](double x, double) { return std::acos(x); }, 0,
+                                 half_turn};
+constexpr Function atan_function{"atan", of_first<atan>, [](double x, double) { return std::atan(x); },
+                                 -half_turn / 2, half_turn / 2};
+constexpr Function sinh_function{"sinh", of_first<sinh>, [](double x, double) { return std::sinh(x); }};
+constexpr Function cosh_function{"cosh", of_first<cosh>, [](double x, double) { return std::cosh(x); }, 1};
+constexpr Function asinh_function{"asinh", of_first<asinh>, [](double x, double) { return std::asinh(x); }};
+constexpr Function acosh_function{"acosh", of_first<acosh>, [](double x, double) { return std::acosh(x); },
+                                  0};
+constexpr Function atanh_function{"atanh", of_first<atanh>, [](double x, double) { return std::atanh(x); }};
+constexpr Function atan2_function{"atan2",
+                                  [](const GraphTensor& y, const GraphTensor& x) { return atan2(y, x); },
+                                  [](double y, double x) { return std::atan2(y, x); }, -half_turn, half_turn};
 constexpr Function pow_function{"pow", [](const GraphTensor& x, const GraphTensor& y) { return pow(x, y); },
                                 [](double x, double y) { return std::pow(x, y); }};
 
-constexpr std::array unary_functions{exp_function, log_function, tanh_function, sigmoid_function,
-                                     erf_function, sin_function, cos_function};
+constexpr std::array unary_functions{exp_function,  exp2_function,  expm1_function,   log_function,
+                                     log2_function, log1p_function, sigmoid_function, erf_function,
+                                     sin_function,  cos_function,   tan_function,     asin_function,
+                                     acos_function, atan_function,  sinh_function,    cosh_function,
+                                     tanh_function, asinh_function, acosh_function,   atanh_function};
 
 // A function of vectors of any length, compiled for one instruction set.
 class Compiled {
@@ -223,6 +248,9 @@ Floats boundaries() {
   add_neighbours(values,
                  {0, Limits::min(), infinity, 1, std::numbers::sqrt2, std::numbers::sqrt2 / 2, 0x1p22}, 300);
   add_neighbours(values, {3.84, 10, 20, 89, 176, 126 * ln2, 128 * ln2, 149 * ln2, 150 * ln2, 159 * ln2}, 300);
+  add_neighbours(values,
+                 {0x1p-25, 0x1p-24, 0.5, 90, 126, 128, 129, 149, 150, 254, 129 * ln2, 0x1p24, 0x1p32, 0x1p64},
+                 300);
   for (int n = 1; n <= 1024; ++n) add_neighbours(values, {n * ln2 / 4, n * std::numbers::pi / 2}, 4);
   return values;
 }
@@ -304,11 +332,42 @@ TEST_CASE("pow is within 4 ULP, and has the C library's special cases") {
   survey.report();
 }
 
+TEST_CASE("atan2 is within 4 ULP, and has the C library's special cases") {
+  Survey survey(atan2_function);
+
+  Floats grid;
+  add_neighbours(grid, {0, Limits::min(), 0.5, 1, 3, 0x1p24, infinity}, 2);
+  for (const float x : grid) survey.measure(grid, Floats(grid.size(), x));
+
+  // Most pairs of arbitrary floats lie almost on an axis, so two in three are of like size.
+  std::mt19937 random(1);
+  std::uniform_real_distribution<float> ratio(-4, 4);
+  const auto any_float = [&] { return std::bit_cast<float>(static_cast<std::uint32_t>(random())); };
+  Floats y(batch_size);
+  Floats x(batch_size);
+  for (std::uint64_t done = 0; done < pattern_count / stride(); done += batch_size) {
+    for (std::size_t i = 0; i < batch_size; ++i) {
+      x[i] = any_float();
+      y[i] = i % 3 == 0 ? any_float() : x[i] * ratio(random);
+    }
+    survey.measure(y, x);
+  }
+  survey.report();
+}
+
 TEST_CASE("the values that should be exact are") {
   for (const Isa isa : all_isas) {
     INFO(to_string(isa));
     CHECK(Compiled(exp_function, isa)({0, -0.0F, -infinity}) == Floats{1, 1, 0});
     CHECK(Compiled(log_function, isa)({1}) == Floats{0});
+    CHECK(Compiled(exp2_function, isa)({0, 1, -3, 127, -149}) ==
+          Floats{1, 2, 0.125, 0x1p127, Limits::denorm_min()});
+    CHECK(Compiled(log2_function, isa)({1, 2, 0.125, 0x1p127, Limits::denorm_min()}) ==
+          Floats{0, 1, -3, 127, -149});
+    CHECK(Compiled(expm1_function, isa)({1e-10, -18, -infinity}) == Floats{1e-10, -1, -1});
+    CHECK(Compiled(log1p_function, isa)({1e-10, -1}) == Floats{1e-10, -infinity});
+    CHECK(Compiled(acos_function, isa)({1, 0, -1}) == Floats{0, half_turn / 2, half_turn});
+    CHECK(Compiled(cosh_function, isa)({0}) == Floats{1});
     CHECK(Compiled(cos_function, isa)({0}) == Floats{1});
     CHECK(Compiled(sigmoid_function, isa)({0, 18, 1e30, infinity, -infinity}) == Floats{0.5, 1, 1, 1, 0});
     CHECK(Compiled(tanh_function, isa)({9.5, -9.5, 1e30, infinity, -infinity}) == Floats{1, -1, 1, 1, -1});
@@ -339,7 +398,7 @@ TEST_CASE("f64 has the C library's results") {
   const std::vector<double> x{-infinity, -800, -720, -3.25, -1e-300, 0, 0.1, 1, 2.5, 720, 1e300, infinity};
   const std::vector<double> y(x.rbegin(), x.rend());
   std::vector<Function> functions(unary_functions.begin(), unary_functions.end());
-  functions.push_back(pow_function);
+  functions.insert(functions.end(), {pow_function, atan2_function});
   for (const Function& function : functions) {
     const std::vector<double> actual = Compiled(function, Isa::native, DType::f64)(x, y);
     for (std::size_t i = 0; i < x.size(); ++i) {
@@ -356,7 +415,8 @@ TEST_CASE("GELU is within 4 ULP from -1 up, and its negative tail is closer than
                                [](double x, double) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }};
   Floats body{0.0F, -0.0F, infinity, Limits::max(), Limits::quiet_NaN()};
   Floats tail{-100, -1e10F, Limits::lowest()};
-  for (std::uint64_t bits = 0; bits < pattern_count; bits += stride()) {
+  const std::uint64_t step = stride();
+  for (std::uint64_t bits = 0; bits < pattern_count; bits += step) {
     const auto x = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
     if (std::isfinite(x) && std::abs(x) >= 2 * Limits::min()) (x < -1 ? tail : body).push_back(x);
   }

@@ -132,9 +132,11 @@ def main() -> None:
 
     r = points(-ln2 / 2, ln2 / 2)
     series("exp_series", r, np.exp(r), 6, [1], f32=True)
+    series("expm1_series", r, np.expm1(r) / r, 6, [1], f32=True)
 
     r = points(-0.5, 0.5)
-    series("exp2_series", r, np.exp2(r), 8, [1], f32=False)
+    series("exp2_series", r, np.exp2(r), 7, [1], f32=True)
+    series("wide_exp2_series", r, np.exp2(r), 8, [1], f32=False)
 
     s = points(0, (math.sqrt(2) - 1) / (math.sqrt(2) + 1))
     series("log_series", s * s, 2 * np.arctanh(s) / s, 4, [2], f32=True)
@@ -148,11 +150,18 @@ def main() -> None:
     show("erf_q", q, error, f32=True)
 
     show("tail_series", *normal_tail(8), f32=True)
-    r = points(-0.5, 0.5)
-    series("tail_exp2_series", r, np.exp2(r), 7, [1], f32=True)
+
+    r = points(0, 1)
+    series("sinh_series", r * r, np.sinh(r) / r, 4, [1], f32=True)
+    series("atan_series", r * r, np.arctan(r) / r, 9, [1], f32=True)
+
+    r = points(0, 0.5)
+    series("asin_series", r * r, np.arcsin(r) / r, 6, [1], f32=True)
 
     r = points(0, math.pi / 2)
     series("sin_series", r * r, np.sin(r) / r, 5, [1], f32=False)
+    pole = (math.pi / 2) ** 2
+    series("tan_series", r * r, np.tan(r) / r * (pole - r * r), 6, [pole], f32=False)
 
 
 if __name__ == "__main__":

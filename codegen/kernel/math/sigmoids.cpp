@@ -22,14 +22,6 @@ constexpr std::array erf_q{0.87930334, -1.213511, 0.67542, -0.1893811, 0.0267309
 // Beyond that, a P(a) keeps falling.
 constexpr std::array tail_series{-1.1511066,     -0.45919225,    -0.052555077,  0.0071619637,
                                  -0.00022149588, -0.00014782613, 3.0683306e-05, -2.0633354e-06};
-// 2^r in r, on |r| <= 1/2, to 3.0e-09.
-constexpr std::array tail_exp2_series{1.0,         0.6931472,    0.24022648,   0.0555036,
-                                      0.009618506, 0.0013390806, 0.00015326461};
-
-// `copy_sign`, an instruction shorter because `magnitude` has no sign to clear.
-Value with_sign_of(Value magnitude, Value x) {
-  return bitcast(bits_of(magnitude) | (bits_of(x) & (1U << 31)), DType::f32);
-}
 
 // e^-|x| cannot overflow.
 Value sigmoid_of_f64(Value x) {
@@ -85,13 +77,10 @@ Value erf(Value x) {
 Value gelu(Value x) {
   if (x.dtype() == DType::f64) return x * fma(erf(x * (1 / std::numbers::sqrt2)), 0.5, 0.5);
   constexpr int offset = exponent_bias(DType::f32) - 1;  // which halves the result
-  constexpr double shift = rounding_shift(DType::f32) + offset;
 
   const Value a = abs(x);
-  const Value exponent = at_least(a * polynomial(a, tail_series), -offset);
-  const Value shifted = exponent + shift;
-  const Value tail = polynomial(exponent - (shifted - shift), tail_exp2_series) *
-                     from_exponent_field(bits_of(shifted), DType::f32);
+  const Exponential e = split_power_of_two(at_least(a * polynomial(a, tail_series), -offset), offset);
+  const Value tail = e.mantissa * from_exponent_field(e.exponent, DType::f32);
   return x * select(x < 0, tail, 1 - tail);
 }
 

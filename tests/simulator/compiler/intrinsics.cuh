@@ -19,7 +19,8 @@ typedef long long i64;
   inline float name(float x, float y) { return name##f(x, y); }
 MATH_1(fabs) MATH_1(sqrt) MATH_1(floor) MATH_1(ceil) MATH_1(trunc) MATH_1(rint) MATH_1(nearbyint) MATH_1(round)
 MATH_1(exp) MATH_1(exp2) MATH_1(expm1) MATH_1(log) MATH_1(log2) MATH_1(log1p) MATH_1(sin) MATH_1(cos) MATH_1(tan)
-MATH_1(tanh) MATH_1(erf) MATH_1(erfc) MATH_2(pow) MATH_2(fmod) MATH_2(fmin) MATH_2(fmax) MATH_2(copysign)
+MATH_1(asin) MATH_1(acos) MATH_1(atan) MATH_1(sinh) MATH_1(cosh) MATH_1(tanh) MATH_1(asinh) MATH_1(acosh) MATH_1(atanh)
+MATH_1(erf) MATH_1(erfc) MATH_2(pow) MATH_2(atan2) MATH_2(fmod) MATH_2(fmin) MATH_2(fmax) MATH_2(copysign)
 extern "C" float fmaf(float, float, float);
 extern "C" double fma(double, double, double);
 inline float fma(float x, float y, float z) { return fmaf(x, y, z); }

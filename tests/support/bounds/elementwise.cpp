@@ -52,6 +52,7 @@ class FloatRule {
       case Function::floor:
       case Function::ceil:
       case Function::round: return only_if(x.corners.is_point(), x.corners);
+      case Function::floor_div: return only_if(x.corners.is_point() && !x.b.has_both_signs(), x.corners);
       case Function::mod:
       case Function::rem: return only_if(points || within_one_period(x), x.corners);
       case Function::add:
@@ -62,8 +63,26 @@ class FloatRule {
       case Function::sin:
       case Function::cos: return wave(x);
       case Function::pow: return points ? approximated(x.corners) : power(x);
+      // A pole between the ends makes the function fall.
+      case Function::tan:
+        return only_if(points || (x.rises && x.a.high - x.a.low < 1), approximated(x.corners));
+      // The angle jumps where y changes sign to the left of the origin.
+      case Function::atan2: return only_if(!x.a.has_both_signs() || x.b.low > 0, approximated(x.corners));
+      case Function::cosh:
+        return approximated(x.a.has_both_signs() ? hull(x.corners, Bound::exactly(1)) : x.corners);
       case Function::exp:
+      case Function::exp2:
+      case Function::expm1:
       case Function::log:
+      case Function::log2:
+      case Function::log1p:
+      case Function::asin:
+      case Function::acos:
+      case Function::atan:
+      case Function::sinh:
+      case Function::asinh:
+      case Function::acosh:
+      case Function::atanh:
       case Function::tanh:
       case Function::sigmoid:
       case Function::erf: return approximated(x.corners);
