@@ -31,7 +31,8 @@ GraphTensor replacement_gradient(const Places& places, const Step& step) {
   return where(equal(places.read(last), numbers), places.read(step.g), 0);
 }
 
-// The product of the other factors, found without dividing by a zero.
+// The product of the other factors, found without dividing by a zero. A lone zero among them stays a factor,
+// which second derivatives need.
 GraphTensor product_gradient(const Places& places, const Step& step) {
   const GraphTensor& updates = step[2];
   if (step.slot == 0) return places.write(Combine::mul, step.g, updates);
@@ -42,7 +43,10 @@ GraphTensor product_gradient(const Places& places, const Step& step) {
   const GraphTensor all_zeros =
       places.write(Combine::add, zeros(graph, step.y.shape(), DType::i64), own_zeros);
   const GraphTensor others = places.read(places.write(Combine::mul, step[0] * step.g, nonzero)) / nonzero;
-  return where(equal(places.read(all_zeros), own_zeros), others, 0);
+  const GraphTensor other_zeros = places.read(all_zeros) - own_zeros;
+  const GraphTensor zero = where(is_zero, updates, 0);
+  const GraphTensor lone_zero = places.read(places.write(Combine::add, zeros_like(step.y), zero)) - zero;
+  return others * where(equal(other_zeros, 0), 1, where(equal(other_zeros, 1), lone_zero, 0));
 }
 
 // Ties share the gradient evenly.
