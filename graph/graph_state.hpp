@@ -38,9 +38,9 @@ struct GraphState : std::enable_shared_from_this<GraphState> {
   std::string module_path;
   int no_grad_depth = 0;
 
-  // The sources of the tensors that require a gradient, and the nodes that stand for each: in-place ops add
-  // more.
-  std::map<ir::Value, std::vector<ir::Value>> leaves;
+  // By the source of each tensor that requires a gradient: the node that it was when it became a leaf.
+  // Gradients reach that one from whatever in-place ops have made of it since.
+  std::map<ir::Value, ir::Value> leaves;
   // By a leaf's source: the state that sums its gradient, or else the gradient itself.
   std::map<ir::Value, ir::Value> gradients;
   std::weak_ptr<GradientHooks> hooks;

@@ -91,8 +91,7 @@ ir::Graph drop_steering(const ir::Graph& graph) {
     if (!result[value].is<ir::Upstream>()) continue;
     fail(ErrorCode::invalid_argument,
          "{}: the gradient that a custom backward is given can be used only for the gradients that it "
-         "returns. Use "
-         "a hook to see it",
+         "returns. Use a hook to see it",
          describe(result[value]));
   }
   return result;

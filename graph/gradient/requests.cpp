@@ -18,6 +18,17 @@ std::vector<Value> values_of(const GraphState& state, const std::vector<GraphTen
   return values;
 }
 
+// The nodes at which the tensors' gradients are complete. A leaf stays one tensor through in-place ops.
+std::vector<Value> gradient_nodes(const GraphState& state, const std::vector<GraphTensor>& tensors,
+                                  Location location) {
+  std::vector<Value> nodes = values_of(state, tensors, location);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const auto leaf = state.leaves.find(GraphState::cell_of(tensors[i]).source);
+    if (leaf != state.leaves.end()) nodes[i] = leaf->second;
+  }
+  return nodes;
+}
+
 void expect_float(std::string_view op, const GraphTensor& x, Location location) {
   if (!is_float(x.dtype())) reject(ErrorCode::type_mismatch, op, "only floats have gradients", x, location);
 }
@@ -68,8 +79,8 @@ Value run_hook(GraphState& state, const GradientHooks::Entry& entry, Value sweep
 
 std::vector<Value> leaf_nodes(const GraphState& state) {
   std::vector<Value> nodes;
-  for (const auto& [source, versions] : state.leaves)
-    nodes.insert(nodes.end(), versions.begin(), versions.end());
+  nodes.reserve(state.leaves.size());
+  for (const auto& [source, node] : state.leaves) nodes.push_back(node);
   return nodes;
 }
 
@@ -102,7 +113,7 @@ std::vector<GraphTensor> grad(const GraphTensor& y, const std::vector<GraphTenso
   expect_float("grad", y, location);
   for (const GraphTensor& x : xs) expect_float("grad", x, location);
   const Value end = state.value_of(y, location);
-  const std::vector<Value> starts = values_of(state, xs, location);
+  const std::vector<Value> starts = gradient_nodes(state, xs, location);
   const std::vector<GradientHooks::Entry> hooks = hooks_between(state, end, starts, location);
   const Value seed = state.value_of(gradient ? *gradient : ones_like(y, location), location);
   Value sweep = state.builder(location).make(ir::Backward{}, {end, seed});
@@ -156,9 +167,9 @@ HookHandle hook_gradients(const std::vector<GraphTensor>& tensors, const std::ve
   for (const GraphTensor& tensor : tensors) expect_float("register_hook", tensor, location);
   const std::shared_ptr<GradientHooks> hooks = hooks_of(state, location);
   const int number = hooks->next++;
-  hooks->entries.emplace(
-      number, GradientHooks::Entry{values_of(state, tensors, location), values_of(state, witnesses, location),
-                                   std::move(hook)});
+  hooks->entries.emplace(number,
+                         GradientHooks::Entry{gradient_nodes(state, tensors, location),
+                                              gradient_nodes(state, witnesses, location), std::move(hook)});
   state.has_hooks = true;
   return HookHandle([owner = state.hooks, number] {
     if (const std::shared_ptr<GradientHooks> alive = owner.lock()) alive->entries.erase(number);
@@ -183,8 +194,7 @@ GraphTensor GraphTensor::requires_grad(bool wanted, Location location) const {
   GraphState& state = GraphState::of(*this);
   if (wanted) {
     expect_float("requires_grad", *this, location);
-    std::vector<Value>& versions = state.leaves[cell_->source];
-    if (std::ranges::count(versions, cell_->value) == 0) versions.push_back(cell_->value);
+    state.leaves.try_emplace(cell_->source, state.value_of(*this, location));
   } else {
     state.leaves.erase(cell_->source);
   }
@@ -201,16 +211,15 @@ GraphTensor GraphTensor::detach(Location location) const { return make_op(ir::De
 
 void GraphTensor::backward(const std::optional<GraphTensor>& gradient, Location location) const {
   GraphState& state = GraphState::of(*this);
+  expect_float("backward", *this, location);
   const ir::ValueMap<bool> reached =
       gradient::upstream_of(state.graph, std::array{state.value_of(*this, location)});
   std::vector<Value> sources;
   std::vector<GraphTensor> leaves;
-  for (const auto& [source, versions] : state.leaves) {
-    for (const Value version : versions) {
-      if (!reached[version]) continue;
-      sources.push_back(source);
-      leaves.push_back(state.handle(version));
-    }
+  for (const auto& [source, node] : state.leaves) {
+    if (!reached[node]) continue;
+    sources.push_back(source);
+    leaves.push_back(state.handle(node));
   }
   if (leaves.empty())
     reject(ErrorCode::invalid_argument, "backward", "it depends on nothing that requires a gradient", *this,

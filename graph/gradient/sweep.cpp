@@ -103,8 +103,7 @@ void Sweep::pass_on(Value value, Value gradient) {
   }
 }
 
-// For a composite that an earlier sweep has built. Those of the user's graph are decomposed as they are
-// copied.
+// For a composite that a custom backward has built. The others are decomposed as they are copied.
 void Sweep::pass_through_decomposition(const ir::Node& node, Value gradient) {
   ir::Builder build = tape_->state().builder({});
   std::vector<Value> operands;

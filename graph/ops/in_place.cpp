@@ -5,17 +5,32 @@
 namespace sinter {
 namespace {
 
+bool shares_with_leaf(const GraphState& state, const TensorCell& cell) {
+  ir::Value value = cell.source;
+  while (!state.leaves.contains(value)) {
+    const ir::Node& node = state.graph[value];
+    if (value <= cell.family->base || !(is_view(node.op) || node.is<ir::Detach>()))
+      return state.leaves.contains(cell.family->base);
+    value = node.input(0);
+  }
+  return true;
+}
+
 void check_may_change(const GraphTensor& x, const GraphTensor& result, Location location) {
   const GraphState& state = GraphState::of(x);
   const TensorCell& cell = GraphState::cell_of(x);
   const auto refuse = [&](ErrorCode code, std::string_view problem) {
     reject(code, "in-place op", problem, x, location);
   };
-  if (state.no_grad_depth == 0 && state.leaves.contains(cell.family->base))
+  if (state.no_grad_depth == 0 && shares_with_leaf(state, cell))
     refuse(ErrorCode::invalid_argument,
            "a leaf that requires a gradient, or a view of one, can change only in a NoGrad scope");
   if (cell.source != cell.family->base && state.graph[cell.family->base].is_state())
     refuse(ErrorCode::invalid_argument, "state cannot be changed through a view. Change the state itself");
+  if (state.graph[cell.source].is_state() && state.value_of(x.updated(), location) != cell.value) {
+    refuse(ErrorCode::version_mismatch,
+           "this would undo a later update of the state. Update it from `updated()` instead");
+  }
   if (result.rank() != x.rank() ||
       !std::ranges::equal(result.shape(), x.shape(),
                           [](const Dim& a, const Dim& b) { return (a == 1) == (b == 1); }))
@@ -28,13 +43,11 @@ GraphTensor rebind(const GraphTensor& x, const GraphTensor& result, Location loc
   TensorCell& cell = GraphState::cell_of(x);
   ir::Builder build = state.builder(location);
   ir::Value value = build.make(ir::Reshape{x.shape()}, {state.value_of(result, location)});
-  if (state.graph[cell.source].is_state()) x.update(state.handle(value), location);
-  if (const auto leaf = state.leaves.find(cell.source); leaf != state.leaves.end()) {
-    leaf->second.push_back(value);
-  } else if (state.no_grad_depth > 0 && is_float(x.dtype())) {  // gradients pass as if nothing had happened
+  if (state.no_grad_depth > 0 && is_float(x.dtype())) {  // gradients pass as if nothing had happened
     const ir::Value upstream = build.make(ir::Upstream{}, {value});
     value = build.make(ir::CustomGradient{}, {upstream, cell.value, upstream});
   }
+  if (state.graph[cell.source].is_state()) x.update(state.handle(value), location);
   cell.value = value;
   cell.version = ++cell.family->version;
   cell.family->changed_at = state.place(location);
