@@ -87,6 +87,7 @@ Value Site::lower(const ir::Node& node, const Index& index) {
   if (const auto* size = node.as<ir::DimValue>()) return k.index(size->dim);
   if (const auto* draw = node.as<ir::RandomBits>())
     return random_bits(*draw, operand(node, 0, index), fusion::linearize(index, node.type.shape));
+  if (const auto* pad = node.as<ir::Pad>()) return lower_pad(node, *pad, index);
   if (const auto* concat = node.as<ir::Concat>()) return lower_concat(node, concat->axis, index);
   if (const std::optional<int> axis = fusion::gather_axis(node)) return lower_gather(node, *axis, index);
   fail(ErrorCode::internal, "{} cannot be computed one element at a time", describe(node));
@@ -142,6 +143,34 @@ Value Site::lower_gather(const ir::Node& node, int axis, const Index& index) {
     k.fault(frame_->add_check(node, extent), fold_lanes(select(failed, wide, 0), 1, either));
   });
   return operand(node, 0, index, k.as_index(select(valid, wrapped, 0), extent));
+}
+
+// The operand is computed only in the lanes that hold one of its elements, and not at all if none does.
+Value Site::lower_pad(const ir::Node& node, const ir::Pad& pad, const Index& index) {
+  Builder& k = frame_->builder();
+  const Dim& count = frame_->graph().type(node.input(0)).shape[pad.axis];
+  const Dim span = max((count - 1) * pad.step + 1, 0);
+  const Dim offset = index[pad.axis] - pad.start;
+  const Value fill = operand(node, 1, index);
+  if (span == 0 || provably_at_most(offset, -1) || provably_at_most(span, offset)) return fill;
+
+  // As an unsigned number, a negative offset lies beyond the span.
+  const Value distance = k.index(offset);
+  Value inside = convert(distance, DType::u64) < convert(k.index(span), DType::u64);
+  Dim position = k.bounded(offset, span);
+  if (pad.step > 1) {
+    const Dim unchecked = k.as_index(distance, span);
+    inside = inside & equal(k.index(unchecked % pad.step), 0);
+    position = k.bounded(unchecked / pad.step, count);
+  }
+  const bool uniform = inside.lanes() == 1;
+  const Lanes lanes = uniform ? lanes_ : Lanes{lanes_.count, active(inside)};
+  const Variable result = k.variable(k.splat(fill, lanes_.count));
+  k.branch(uniform ? inside : k.any(*lanes.mask), [&] {
+    const Value element = within(lanes).operand(node, 0, index, position);
+    result.set(uniform ? element : select(inside, element, fill));
+  });
+  return result.get();
 }
 
 Value Site::lower_concat(const ir::Node& node, int axis, const Index& index) {

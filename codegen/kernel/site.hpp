@@ -47,6 +47,7 @@ class Site {
   bool is_private_product(ir::Value value, const Shape& shape) const;
   Value lower_gather(const ir::Node& node, int axis, const Index& index);
   Value lower_concat(const ir::Node& node, int axis, const Index& index);
+  Value lower_pad(const ir::Node& node, const ir::Pad& pad, const Index& index);
   Value active(Value condition) const;
 
   Frame* frame_;

@@ -101,6 +101,9 @@ Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t sl
     result[windows->axis] =
         index[windows->axis] * windows->stride + index[windows->axis + 1] * windows->dilation;
     result.erase(result.begin() + windows->axis + 1);
+  } else if (const auto* pad = node.as<ir::Pad>()) {
+    if (slot == 1) return {};
+    result[pad->axis] = gathered;
   } else if (const auto* concat = node.as<ir::Concat>()) {
     result[concat->axis] = gathered;
   } else if (const auto* gather = node.as<ir::Gather>()) {

@@ -30,6 +30,11 @@ class Tracer {
   }
 
   void visit_operands(const ir::Node& node, const Index& index, bool regular) {
+    if (const auto* pad = node.as<ir::Pad>()) {
+      const Dim position = (index[pad->axis] - pad->start) / pad->step;
+      visit(node.input(0), operand_index(plan_.graph, node, 0, index, position), false);
+      return visit(node.input(1), {}, regular);
+    }
     for (std::size_t slot = 0; slot < node.operands.size(); ++slot) {
       const auto* concat = node.as<ir::Concat>();
       const std::optional<int> axis =

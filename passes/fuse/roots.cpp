@@ -37,6 +37,9 @@ bool moves_axes(const ir::Graph& graph, const ir::Node& node) {
 // Whether `node` reads some elements of operand `slot` more than once.
 bool rereads(const ir::Graph& graph, const ir::Node& node, std::size_t slot) {
   if (is_contraction(node) || (gather_axis(node) && slot == 0)) return true;
+  if (node.is<ir::Pad>()) return slot == 1;
+  if (const auto* windows = node.as<ir::Windows>())
+    return !provably_at_most((windows->size - 1) * windows->dilation + 1, windows->stride);
   const bool stretches = node.is<ir::Elementwise>() || node.is<ir::Broadcast>() || node.is<ir::Gather>();
   if (!stretches) return false;
   const auto long_axes = [](const Shape& shape) {
