@@ -92,12 +92,13 @@ std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
   if (node.operands.empty()) return Bounded::exactly(step.result).bounds;
   if (is_composite(node.op)) return all_held_in(bound_composite(step), node.type.dtype);
   if (ends_half_mean(graph, node)) return all_held_in(step[0].bounds, node.type.dtype);
-  if (is_view(node.op) || node.is<ir::Concat>()) return bound_movement(step);
+  if (is_view(node.op) || node.is<ir::Concat>() || node.is<ir::Pad>()) return bound_movement(step);
   if (node.is<ir::Gather>() || node.is<ir::GatherElements>()) return bound_gather(step);
   if (node.is<ir::Elementwise>()) return bound_elementwise(step);
   if (node.is<ir::Cast>()) return bound_cast(step);
   if (node.is<ir::Reduce>()) return bound_reduction(step);
-  if (node.is<ir::MatMul>()) return bound_matmul(step);
+  if (node.is<ir::MatMul>()) return bound_matmul(step, step[0].value.extents().back());
+  if (node.is<ir::Conv>()) return bound_convolution(step);
   fail(ErrorCode::internal, "the error analysis has no rule for {}", describe(node));
 }
 
@@ -115,7 +116,8 @@ std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded
     for (const ir::Value operand : node.operands) {
       operands.push_back(&results[operand]);
       tensors.push_back(results[operand].value);
-      if (after_matmul[operand] || graph[operand].is<ir::MatMul>()) after_matmul[value] = true;
+      if (after_matmul[operand] || graph[operand].is<ir::MatMul>() || graph[operand].is<ir::Conv>())
+        after_matmul[value] = true;
     }
     const Tensor result = reference::evaluate_node(node, tensors, bindings);
     results[value] = {result,

@@ -162,11 +162,11 @@ std::vector<Bound> bound_reduction(const Step& step) {
 
 // With each operand as a centre and a radius, the sums lie within (ra + relative * |a|) |b| + |a| rb of the
 // centres' product.
-std::vector<Bound> bound_matmul(const Step& step) {
+std::vector<Bound> bound_matmul(const Step& step, std::int64_t terms) {
   const DType dtype = step.result.dtype();
   if (!is_float(dtype)) return bound_integer_matmul(step);
   const Precision precision(arithmetic_dtype(dtype));
-  const auto depth = static_cast<double>(step[0].value.extents().back());
+  const auto depth = static_cast<double>(terms);
   // Beside the sum's own roundings, a scale from either side may be rounded into the stored weights.
   const double relative = growth(precision, depth) + growth(Precision(dtype), 2);
   // Online softmax flushes the weights that are subnormal in f32.
