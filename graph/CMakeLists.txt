@@ -45,6 +45,7 @@ sinter_library(graph
     ir/transform.cpp
     ir/verify.cpp
     ops/composites.cpp
+    ops/convolution.cpp
     ops/creators.cpp
     ops/elementwise.cpp
     ops/in_place.cpp

@@ -59,11 +59,24 @@ GraphTensor weight_gradient(const ir::Conv& op, const Step& step) {
   return permute(result, first_after_space);
 }
 
+// Windows that do not overlap are laid end to end again, each filled up to the stride.
+GraphTensor disjoint_windows_gradient(const ir::Windows& op, const Step& step) {
+  Shape flat = step.x().shape();
+  const Dim length = std::exchange(flat[op.axis], step.g.shape()[op.axis] * op.stride);
+  GraphTensor joined = reshape(spread(step.g, op.axis + 1, 0, op.stride, op.dilation), flat);
+  // With gaps between the windows, the last gap may reach beyond the axis.
+  if (op.size != op.stride && !provably_at_most(flat[op.axis], length))
+    joined = make(ir::Slice{op.axis, 0, min(flat[op.axis], length)}, {joined});
+  return spread(joined, op.axis, 0, length, 1);
+}
+
 }  // namespace
 
 // Element p gets g[i, j] wherever i * stride + j * dilation = p. With the windows spread out by the stride
 // and each reversed, those entries lie on a diagonal, which is itself a window of the flattened pair of axes.
 Contribution rule(const ir::Windows& op, const Step& step) {
+  if (provably_at_most((op.size - 1) * op.dilation + 1, op.stride))
+    return disjoint_windows_gradient(op, step);
   if (!op.size.is_static())
     reject(ErrorCode::unsupported, "windows", "a gradient needs a fixed size", step.y, {});
   const std::int64_t taps = op.size.value();
