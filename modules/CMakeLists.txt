@@ -5,7 +5,19 @@ sinter_library(modules
   SOURCES
     files/mapped_file.cpp
     files/write_file.cpp
+    nn/call.cpp
+    nn/init.cpp
+    nn/layers/activations.cpp
+    nn/layers/attention.cpp
+    nn/layers/checks.cpp
+    nn/layers/linear.cpp
+    nn/layers/normalization.cpp
+    nn/layers/sequential.cpp
+    nn/layers/transformer.cpp
     nn/losses.cpp
+    nn/module.cpp
+    nn/shaped.cpp
+    nn/summary.cpp
     onnx/call.cpp
     onnx/importer.cpp
     onnx/input_types.cpp

@@ -5,3 +5,4 @@ sinter_test(modules
 sinter_test(checkpoints
   SOURCES checkpoint_test.cpp fixtures.cpp safetensors_test.cpp
   LINK sinter::modules sinter::test_onnx)
+sinter_test(nn SOURCES nn_module_test.cpp LINK sinter::modules)
