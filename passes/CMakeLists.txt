@@ -1,5 +1,11 @@
 sinter_library(passes
   SOURCES
+    backward/backward_fusion.cpp
+    backward/collapse.cpp
+    backward/layers.cpp
+    backward/losses.cpp
+    backward/recompute.cpp
+    backward/user_rule.cpp
     constant_fold.cpp
     cse.cpp
     dce.cpp

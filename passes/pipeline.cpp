@@ -2,13 +2,16 @@
 
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/passes/backward/backward_fusion.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pass.hpp"
 
 namespace sinter::passes {
 namespace {
 
-std::vector<Pass> pipeline() {
+constexpr std::string_view differentiate_name = "differentiate";
+
+std::vector<Pass> rewrites() {
   return {
       dce(),           constant_fold(), simplify(),
       cse(),  // patterns compare operands by identity
@@ -20,20 +23,18 @@ std::vector<Pass> pipeline() {
   };
 }
 
-void check_known(std::string_view kind, const std::set<std::string>& names,
-                 const std::vector<std::string>& known) {
-  for (const std::string& name : names) {
-    if (std::ranges::find(known, name) != known.end()) continue;
-    fail(ErrorCode::invalid_argument, "there is no {} '{}'. Choose from: {}", kind, name,
-         fmt::join(known, ", "));
-  }
+void check_known(std::string_view kind, const std::string& name, const std::vector<std::string>& known) {
+  if (std::ranges::find(known, name) != known.end()) return;
+  fail(ErrorCode::invalid_argument, "there is no {} '{}'. Choose from: {}", kind, name, fmt::join(known, ", "));
 }
 
 }  // namespace
 
 std::vector<PassInfo> list_passes() {
-  std::vector<PassInfo> list;
-  for (const Pass& pass : pipeline()) {
+  std::vector<PassInfo> list{
+      {std::string(backward::pass_name), "gives chains of ops one cheaper gradient", backward::rule_names({})},
+      {std::string(differentiate_name), "expands gradient requests into ordinary nodes", {}}};
+  for (const Pass& pass : rewrites()) {
     if (std::ranges::find(list, pass.name, &PassInfo::name) != list.end()) continue;
     list.push_back({std::string(pass.name), std::string(pass.purpose), {}});
     for (const std::vector<Rule>& rules : pass.stages) {
@@ -45,20 +46,31 @@ std::vector<PassInfo> list_passes() {
 }
 
 void check_names(const PassOptions& options) {
+  const std::vector<std::string> backward_rules = backward::rule_names(options);
   std::vector<std::string> passes;
-  std::vector<std::string> rules;
+  std::vector<std::string> rules = backward_rules;
   for (const PassInfo& pass : list_passes()) {
     passes.push_back(pass.name);
-    rules.insert(rules.end(), pass.rules.begin(), pass.rules.end());
+    if (pass.name != backward::pass_name) rules.insert(rules.end(), pass.rules.begin(), pass.rules.end());
   }
-  check_known("pass", options.disabled_passes, passes);
-  check_known("rule", options.disabled_rules, rules);
+  for (const std::string& name : options.disabled_passes) check_known("pass", name, passes);
+  for (const std::string& name : options.disabled_rules) check_known("rule", name, rules);
+  for (const auto& [name, least] : options.backward_fusion.min_elements) check_known("backward rule", name, backward_rules);
 }
 
+// Gradients are expanded first, and even with their pass disabled. A rewrite keeps a value, but not which
+// tensors it flows through, nor the slope that is chosen at a kink.
 ir::Graph optimize(ir::Graph graph, const PassOptions& options) {
   check_names(options);
-  graph = gradient::differentiate(graph);
-  for (const Pass& pass : pipeline()) graph = run_pass(pass, std::move(graph), options);
+  const bool has_gradients = gradient::has_requests(graph);
+  const auto fuse_backward = [&](const auto& half) {
+    if (!has_gradients || !options.backward_fusion.enabled || options.disabled_passes.contains(std::string(backward::pass_name))) return;
+    observe_pass(backward::pass_name, graph, options, [&](PassReport& report) { graph = half(graph, options, report); });
+  };
+  fuse_backward(backward::fuse_gradients);
+  if (has_gradients) observe_pass(differentiate_name, graph, options, [&](PassReport&) { graph = gradient::differentiate(graph); });
+  for (const Pass& pass : rewrites()) graph = run_pass(pass, std::move(graph), options);
+  fuse_backward(backward::recompute_cheap_values);
   return graph;
 }
 

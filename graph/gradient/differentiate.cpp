@@ -13,6 +13,8 @@ namespace {
 
 using ir::Value;
 
+constexpr std::string_view origin_prefix = "gradient of ";
+
 class Expansion {
  public:
   explicit Expansion(const ir::Graph& graph)
@@ -109,6 +111,8 @@ ir::Graph differentiate(const ir::Graph& graph) {
   return drop_steering(Expansion(live).run());
 }
 
-std::string gradient_origin(const ir::Node& node) { return "gradient of " + describe(node); }
+std::string gradient_origin(const ir::Node& node) { return std::string(origin_prefix) + describe(node); }
+
+bool is_gradient(const ir::Node& node) { return !node.origins.empty() && node.origins.front().starts_with(origin_prefix); }
 
 }  // namespace sinter::gradient

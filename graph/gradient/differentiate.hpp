@@ -13,5 +13,7 @@ ir::Graph differentiate(const ir::Graph& graph);
 
 // The origin that the nodes of `node`'s gradient get.
 std::string gradient_origin(const ir::Node& node);
+// Whether the node has such an origin.
+bool is_gradient(const ir::Node& node);
 
 }  // namespace sinter::gradient

@@ -77,6 +77,16 @@ struct FieldText {
   }
 };
 
+// Each after a space.
+std::string attributes_text(ir::Op op, const PrintOptions& options) {
+  std::string text;
+  for (const ir::Attribute& attribute : ir::attributes_of(op)) {
+    const std::string value = std::visit(FieldText{options}, attribute.field);
+    if (!value.empty()) text += fmt::format(" {}{}{}", attribute.key, attribute.key.empty() ? "" : "=", value);
+  }
+  return text;
+}
+
 class Printer {
  public:
   Printer(const ir::Graph& graph, const PrintOptions& options)
@@ -131,18 +141,10 @@ class Printer {
 
     text_ += fmt::format("{} = {}", labels_[value], ir::name_of(node.op));
     for (const Value operand : node.operands) text_ += ' ' + labels_[operand];
-    print_attributes(node.op);
+    text_ += attributes_text(node.op, options_);
     if (!options_.canonical) print_annotations(node, by_name);
     text_ += '\n';
     next_id_ = std::max(next_id_, id + 1);
-  }
-
-  void print_attributes(ir::Op op) {
-    for (const ir::Attribute& attribute : ir::attributes_of(op)) {
-      const std::string value = std::visit(FieldText{options_}, attribute.field);
-      if (!value.empty())
-        text_ += fmt::format(" {}{}{}", attribute.key, attribute.key.empty() ? "" : "=", value);
-    }
   }
 
   void print_annotations(const ir::Node& node, bool by_name) {
@@ -178,5 +180,7 @@ class Printer {
 std::string print(const ir::Graph& graph, const PrintOptions& options) {
   return Printer(graph, options).print();
 }
+
+std::string print_attributes(const ir::Op& op) { return attributes_text(op, {}); }
 
 }  // namespace sinter::text

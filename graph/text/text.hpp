@@ -32,6 +32,8 @@ struct ParseOptions {
 };
 
 std::string print(const ir::Graph& graph, const PrintOptions& options = {});
+// The op's attributes as `print` writes them, each after a space.
+std::string print_attributes(const ir::Op& op);
 
 // Returns a verified graph. An error gives the line and the column, and points at them with a caret.
 ir::Graph parse(std::string_view text, const ParseOptions& options = {});
