@@ -26,7 +26,7 @@ class Files:
 class Timing:
     median_ms: float
     compile_ms: float
-    peak_rss_bytes: int
+    peak_rss_bytes: int = 0  # where it is measured
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,24 @@
 
 import json
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from pathlib import Path
 
 from contender import Contender, Files, Timing, disagreement
 from process import BenchError, output_of
-from workloads import Workload
+
+
+@dataclass(frozen=True)
+class Work:
+    name: str
+    title: str
+    _: KW_ONLY
+    is_model: bool = False  # small kernels are reported apart
+    # What bounds its speed, if either does: its matrix products, or its inputs and outputs.
+    flops: int = 0
+    bytes_moved: int = 0
 
 
 @dataclass(frozen=True)
@@ -23,7 +34,7 @@ class Limits:
 class Result:
     """One workload at one thread count. Each list has an entry for each round."""
 
-    workload: Workload
+    workload: Work
     threads: int
     timings: Sequence[Sequence[Timing]]  # for Sinter, then each peer
     limits: Sequence[Limits]
@@ -53,26 +64,31 @@ class Method:
     rounds: int
     seconds: float
 
-    def compare_outputs(self, workload: Workload, files: Files, threads: int) -> None:
+    def compare_outputs(self, workload: Work, files: Files, threads: int) -> None:
         sinter, *peers = self.contenders
         actual = sinter.outputs(files, threads)
         for peer in peers:
             if problem := disagreement(actual, peer.outputs(files, threads)):
                 raise BenchError(f"{sinter.title} and {peer.title} disagree on {workload.title}: {problem}")
 
-    def measure_limits(self, workload: Workload, threads: int) -> Limits:
+    def measure_limits(self, workload: Work, threads: int) -> Limits:
         # A copy within as many bytes as the workload moves gets the same help from the caches.
         size = workload.bytes_moved or 1 << 20
         return Limits(**json.loads(output_of([self.limits_program, str(threads), str(size)])))
 
-    def measure(self, workload: Workload, files: Files, threads: int) -> Result:
-        self.compare_outputs(workload, files, threads)
-        timings: list[list[Timing]] = [[] for _ in self.contenders]
+    def alternate(self, workload: Work, threads: int, timers: Sequence[Callable[[float], Timing]]) -> Result:
+        """Each timer measures one contender for the seconds that it is given."""
+        timings: list[list[Timing]] = [[] for _ in timers]
         limits = []
-        order = list(enumerate(self.contenders))
+        order = list(enumerate(timers))
         for _ in range(self.rounds):
             limits.append(self.measure_limits(workload, threads))
-            for index, contender in order:
-                timings[index].append(contender.time(files, threads, self.seconds))
+            for index, timer in order:
+                timings[index].append(timer(self.seconds))
             order.reverse()
         return Result(workload, threads, timings, limits)
+
+    def measure(self, workload: Work, files: Files, threads: int) -> Result:
+        self.compare_outputs(workload, files, threads)
+        timers = [partial(contender.time, files, threads) for contender in self.contenders]
+        return self.alternate(workload, threads, timers)

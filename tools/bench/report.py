@@ -23,6 +23,8 @@ def setting(method: Method, results: Sequence[Result]) -> str:
     versions = ", ".join(
         " ".join([contender.title, contender.version, *contender.options]) for contender in method.contenders
     )
+    moves_bytes = any(result.workload.bytes_moved for result in results)
+    copying = " or, in GB/s, the rate of copying as many bytes as the workload moves"
     return (
         f"{cpu_name()}, {len(os.sched_getaffinity(0))} logical cores, "
         f"{best.isa} ({best.vector_bits}-bit vectors). "
@@ -31,8 +33,7 @@ def setting(method: Method, results: Sequence[Result]) -> str:
         f"A time is the median over {method.rounds} alternating rounds of {method.seconds:g} s, "
         "± half the rounds' range.\n"
         "A ratio is the peer's time over Sinter's, so above 1 Sinter is faster.\n"
-        "The limit is the FMA peak times the threads or, in GB/s, the rate of copying as many bytes as the "
-        "workload moves."
+        f"The limit is the FMA peak times the threads{copying if moves_bytes else ''}."
     )
 
 
@@ -45,6 +46,11 @@ def limit_cells(result: Result) -> list[str]:
     return [f"{figure(amount / least_ms / 1e6)} {unit}", " / ".join(shares)]
 
 
+def time_cell(result: Result, contender: int) -> str:
+    spread = f" ± {result.spread(contender):.0%}" if len(result.timings[contender]) > 1 else ""
+    return figure(result.median_ms(contender)) + spread
+
+
 def speed_table(kind: str, titles: Sequence[str], results: Sequence[Result]) -> str:
     header = [kind, "Threads", f"{titles[0]}, ms"]
     for title in titles[1:]:
@@ -54,8 +60,7 @@ def speed_table(kind: str, titles: Sequence[str], results: Sequence[Result]) -> 
     for result in results:
         row = [result.workload.title, str(result.threads)]
         for index in range(len(titles)):
-            spread = f" ± {result.spread(index):.0%}" if len(result.timings[index]) > 1 else ""
-            row.append(figure(result.median_ms(index)) + spread)
+            row.append(time_cell(result, index))
             if index > 0:
                 row.append(f"{result.speed_up(index):.2f}")
         rows.append(row + limit_cells(result))

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import onnx.parser
 from contender import Files
+from measure import Work
 from numpy.typing import NDArray
 from process import ROOT, output_of
 
@@ -23,14 +24,8 @@ MATRIX_BYTES = 4 * ROWS * COLUMNS
 
 
 @dataclass(frozen=True)
-class Workload:
-    name: str
-    title: str
+class Workload(Work):
     make: Callable[[np.random.Generator], Parts]
-    is_model: bool = False  # small kernels are reported apart
-    # What bounds its speed, if either does: its matrix products, or its inputs and outputs.
-    flops: int = 0
-    bytes_moved: int = 0
 
 
 def prepare(workload: Workload, folder: Path) -> Files:
