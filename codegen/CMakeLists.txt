@@ -4,6 +4,7 @@ sinter_library(codegen
     constants.cpp
     cpu/machine.cpp
     cpu/schedule/attention.cpp
+    cpu/schedule/convolution.cpp
     cpu/schedule/matmul.cpp
     cpu/schedule/pointwise.cpp
     cpu/schedule/rows.cpp
@@ -35,6 +36,7 @@ sinter_library(codegen
     kernel/math/inverse_trigonometric.cpp
     kernel/math/sigmoids.cpp
     kernel/math/trigonometric.cpp
+    kernel/patches.cpp
     kernel/random_bits.cpp
     kernel/reductions.cpp
     kernel/site.cpp

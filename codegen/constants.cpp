@@ -7,10 +7,15 @@
 namespace sinter {
 namespace {
 
+// A convolution's weight has several axes of depth.
+std::int64_t depth_of(const Tensor& matrix) {
+  return element_count(std::span(matrix.extents()).first(matrix.rank() - 1));
+}
+
 // `target` is zeroed, so the last panel's padding is already in place.
 void pack_panels(const Tensor& matrix, std::int64_t panel_width, std::byte* target) {
-  const std::int64_t depth = matrix.extents()[0];
-  const std::int64_t row_bytes = matrix.extents()[1] * size_of(matrix.dtype());
+  const std::int64_t depth = depth_of(matrix);
+  const std::int64_t row_bytes = matrix.extents().back() * size_of(matrix.dtype());
   const std::int64_t panel_bytes = panel_width * size_of(matrix.dtype());
   const std::byte* source = matrix.bytes().data();
   for (std::int64_t start = 0; start < row_bytes; start += panel_bytes) {
@@ -30,7 +35,7 @@ BufferRef ConstantPool::place(const kernel::Binding& binding, const Tensor& valu
   } else if (added) {
     entry->second.offset = packed_bytes_;
     matrices_.push_back({value, binding.panel_width, packed_bytes_});
-    const std::int64_t elements = value.extents()[0] * round_up(value.extents()[1], binding.panel_width);
+    const std::int64_t elements = depth_of(value) * round_up(value.extents().back(), binding.panel_width);
     packed_bytes_ += round_up(elements * size_of(arithmetic_dtype(value.dtype())), memory_alignment);
   }
   return entry->second;

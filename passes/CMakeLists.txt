@@ -13,6 +13,7 @@ sinter_library(passes
     engine/editable_graph.cpp
     engine/rewriter.cpp
     fold_weights.cpp
+    fuse/depthwise.cpp
     fuse/fuse.cpp
     fuse/grouping.cpp
     fuse/indexing.cpp
@@ -21,6 +22,7 @@ sinter_library(passes
     fuse/prepare.cpp
     fuse/roots.cpp
     fuse/updates.cpp
+    layout.cpp
     pass.cpp
     pipeline.cpp
     recognize/attention.cpp

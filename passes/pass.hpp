@@ -19,6 +19,7 @@ Pass cse();
 Pass dce();
 Pass recognize();
 Pass fold_weights();
+Pass layout();
 
 // Applies the pass's rules under `observe_pass`, unless `options` disables it.
 ir::Graph run_pass(const Pass& pass, ir::Graph graph, const PassOptions& options = {});

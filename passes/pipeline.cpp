@@ -15,7 +15,7 @@ std::vector<Pass> rewrites() {
   return {
       dce(),           constant_fold(), simplify(),
       cse(),  // patterns compare operands by identity
-      recognize(),
+      recognize(),     layout(),
       constant_fold(),  // a scale must be one constant to go into a weight
       fold_weights(),
       simplify(),  // merges the views that recognition and weight folding leave
@@ -25,14 +25,16 @@ std::vector<Pass> rewrites() {
 
 void check_known(std::string_view kind, const std::string& name, const std::vector<std::string>& known) {
   if (std::ranges::find(known, name) != known.end()) return;
-  fail(ErrorCode::invalid_argument, "there is no {} '{}'. Choose from: {}", kind, name, fmt::join(known, ", "));
+  fail(ErrorCode::invalid_argument, "there is no {} '{}'. Choose from: {}", kind, name,
+       fmt::join(known, ", "));
 }
 
 }  // namespace
 
 std::vector<PassInfo> list_passes() {
   std::vector<PassInfo> list{
-      {std::string(backward::pass_name), "gives chains of ops one cheaper gradient", backward::rule_names({})},
+      {std::string(backward::pass_name), "gives chains of ops one cheaper gradient",
+       backward::rule_names({})},
       {std::string(differentiate_name), "expands gradient requests into ordinary nodes", {}}};
   for (const Pass& pass : rewrites()) {
     if (std::ranges::find(list, pass.name, &PassInfo::name) != list.end()) continue;
@@ -55,7 +57,8 @@ void check_names(const PassOptions& options) {
   }
   for (const std::string& name : options.disabled_passes) check_known("pass", name, passes);
   for (const std::string& name : options.disabled_rules) check_known("rule", name, rules);
-  for (const auto& [name, least] : options.backward_fusion.min_elements) check_known("backward rule", name, backward_rules);
+  for (const auto& [name, least] : options.backward_fusion.min_elements)
+    check_known("backward rule", name, backward_rules);
 }
 
 // Gradients are expanded first, and even with their pass disabled. A rewrite keeps a value, but not which
@@ -64,11 +67,16 @@ ir::Graph optimize(ir::Graph graph, const PassOptions& options) {
   check_names(options);
   const bool has_gradients = gradient::has_requests(graph);
   const auto fuse_backward = [&](const auto& half) {
-    if (!has_gradients || !options.backward_fusion.enabled || options.disabled_passes.contains(std::string(backward::pass_name))) return;
-    observe_pass(backward::pass_name, graph, options, [&](PassReport& report) { graph = half(graph, options, report); });
+    if (!has_gradients || !options.backward_fusion.enabled ||
+        options.disabled_passes.contains(std::string(backward::pass_name)))
+      return;
+    observe_pass(backward::pass_name, graph, options,
+                 [&](PassReport& report) { graph = half(graph, options, report); });
   };
   fuse_backward(backward::fuse_gradients);
-  if (has_gradients) observe_pass(differentiate_name, graph, options, [&](PassReport&) { graph = gradient::differentiate(graph); });
+  if (has_gradients)
+    observe_pass(differentiate_name, graph, options,
+                 [&](PassReport&) { graph = gradient::differentiate(graph); });
   for (const Pass& pass : rewrites()) graph = run_pass(pass, std::move(graph), options);
   fuse_backward(backward::recompute_cheap_values);
   return graph;

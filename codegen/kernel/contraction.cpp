@@ -44,8 +44,17 @@ Product::Product(Frame& frame)
     : k_(frame.builder()),
       node_(frame.graph()[frame.group().members.front().value]),
       left_(frame, node_.input(0)),
-      right_(frame, node_.input(1)) {
+      right_(frame, node_.input(1)),
+      depth_(left_.shape().back()),
+      columns_(node_.type.shape.back()) {
   const Shape& result = node_.type.shape;
+  if (const ir::Conv* conv = convolution()) {
+    batch_shape_ = {conv->groups};
+    row_shape_.assign(result.begin(), result.end() - 1);
+    depth_ = element_count(std::span(right_.shape()).first(result.size() - 1));
+    columns_ = columns_ / conv->groups;
+    return;
+  }
   const std::span<const Dim> batch = ir::batch_of(right_.shape());
   const auto varies = std::find_if(batch.rbegin(), batch.rend(), [](const Dim& dim) { return dim != 1; });
   const auto split = varies == batch.rend() ? result.begin() : result.end() - 2 - (varies - batch.rbegin());
@@ -57,12 +66,22 @@ Index Product::index(const Dim& batch, const Dim& row, const Dim& last, const Di
   Index index = fusion::delinearize(k_.bounded(batch, batches()), batch_shape_);
   for (const Dim& part : fusion::delinearize(k_.bounded(row, rows()), row_shape_)) index.push_back(part);
   index.push_back(k_.bounded(last, last_extent));
+  if (convolution() != nullptr) {  // whose groups lie side by side on the last axis
+    index.back() = index.front() * last_extent + index.back();
+    index.erase(index.begin());
+  }
   return index;
 }
 
 Index Product::right_index(const Dim& batch, const Dim& step, const Dim& column) const {
   Index index = result_index(batch, 0, column);
-  index.end()[-2] = k_.bounded(step, depth());
+  if (convolution() != nullptr) {
+    std::ranges::copy(
+        fusion::delinearize(k_.bounded(step, depth()), std::span(right_.shape()).first(index.size() - 1)),
+        index.begin());
+  } else {
+    index.end()[-2] = k_.bounded(step, depth());
+  }
   return index;
 }
 

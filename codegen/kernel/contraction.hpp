@@ -34,7 +34,8 @@ class MatrixOperand {
 Index matrix_index(Index batch, const Dim& row, const Dim& column);
 
 // A matmul as `batches()` products of [rows, depth] by [depth, columns]. Leading axes along which the right
-// matrix does not change count as rows, so a linear layer is one tall product.
+// matrix does not change count as rows, so a linear layer is one tall product. A convolution is one product
+// for each group, whose rows are output pixels and whose left matrix is its `Patches`.
 class Product {
  public:
   explicit Product(Frame& frame);
@@ -42,13 +43,15 @@ class Product {
   // What it is computed in.
   DType dtype() const { return arithmetic_dtype(node_.type.dtype); }
   const ir::Node& node() const { return node_; }
+  // Null for a matmul.
+  const ir::Conv* convolution() const { return node_.as<ir::Conv>(); }
   const MatrixOperand& left() const { return left_; }
   const MatrixOperand& right() const { return right_; }
 
   Dim batches() const { return element_count(batch_shape_); }
   Dim rows() const { return element_count(row_shape_); }
-  const Dim& depth() const { return left_.shape().back(); }
-  const Dim& columns() const { return node_.type.shape.back(); }
+  const Dim& depth() const { return depth_; }
+  const Dim& columns() const { return columns_; }
 
   // Indices in the left matrix, the right one and the result. The arguments must be in range in active lanes.
   Index left_index(const Dim& batch, const Dim& row, const Dim& step) const {
@@ -68,6 +71,8 @@ class Product {
   MatrixOperand right_;
   Shape batch_shape_;
   Shape row_shape_;
+  Dim depth_;
+  Dim columns_;
 };
 
 // Given the contraction's `result` at `point`, computes and stores the rest of its kernel there.

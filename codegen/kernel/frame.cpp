@@ -16,7 +16,8 @@ Dim scalar_work(const fusion::Plan& plan, const fusion::Group& group) {
   for (const ir::Value value : group.nodes) {
     const ir::Node& node = plan.graph[value];
     per_point += fusion::element_cost(node);
-    if (node.is<ir::MatMul>() || node.is<ir::Attention>()) contraction = plan.graph.flops(value) / 2;
+    if (node.is<ir::MatMul>() || node.is<ir::Conv>() || node.is<ir::Attention>())
+      contraction = plan.graph.flops(value) / 2;
   }
   for (const fusion::Read& read : group.reads)
     per_point += group.find(read.source) == nullptr ? access_cost : 0;

@@ -12,7 +12,7 @@ using fusion::Index;
 // What one of a kernel's buffer arguments must be bound to.
 struct Binding {
   ir::Value value;
-  // If not 0, `value` is a constant matrix [depth, columns], to be stored in its arithmetic dtype as
+  // If not 0, `value` is a constant [depth..., columns], to be stored in its arithmetic dtype as
   // [columns / panel_width][depth][panel_width], padded with zeros.
   int panel_width = 0;
 

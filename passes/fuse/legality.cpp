@@ -191,7 +191,7 @@ int count_scattered_reads(const Group& group) {
 
 Group group_of(const Plan& plan, ir::Value root) {
   const ir::Node& node = plan.graph[root];
-  if (!node.is<ir::Reduce>() && !node.is<ir::MatMul>() && !node.is<ir::Attention>())
+  if (!node.is<ir::Reduce>() && !node.is<ir::MatMul>() && !node.is<ir::Conv>() && !node.is<ir::Attention>())
     return pointwise_group(plan, root);
   Group group{.space = node.type.shape, .nodes = {root}};
   Tracer tracer(plan, root, group);
@@ -201,7 +201,7 @@ Group group_of(const Plan& plan, ir::Value root) {
     group.reduced = reduce->axes;
     tracer.visit(node.input(0), counters_over(group.space), true);
   } else {
-    group.family = node.is<ir::MatMul>() ? Family::matmul : Family::attention;
+    group.family = node.is<ir::Attention>() ? Family::attention : Family::matmul;
     for (const ir::Value operand : node.operands) {
       tracer.visit(operand, counters_over(plan.graph.type(operand).shape, "operand"), false);
     }

@@ -3,6 +3,7 @@
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/builder.hpp"
 #include "sinter/graph/ir/transform.hpp"
+#include "sinter/passes/fuse/depthwise.hpp"
 #include "sinter/passes/fuse/indexing.hpp"
 
 namespace sinter::fusion {
@@ -93,8 +94,10 @@ ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
   return separate_outputs(transform(plain, [&](ir::Graph& target, ir::Node node) {
     ir::Builder build(target, node.origins);
     if (node.is<ir::Concat>()) nest_pieces(build, node);
-    if (!for_fusion || !is_product_with_column(target, node)) return target.add(std::move(node));
-    const ir::Value result = sum_of_products(build, node);
+    if (!for_fusion || !(is_product_with_column(target, node) || is_depthwise(node)))
+      return target.add(std::move(node));
+    const ir::Value result =
+        is_depthwise(node) ? sum_over_windows(build, node) : sum_of_products(build, node);
     target.set_name(result, node.name);
     return result;
   }));

@@ -23,7 +23,9 @@ struct Expression {
   bool reads_memory = false;
 };
 
-bool is_contraction(const ir::Node& node) { return node.is<ir::MatMul>() || node.is<ir::Attention>(); }
+bool is_contraction(const ir::Node& node) {
+  return node.is<ir::MatMul>() || node.is<ir::Conv>() || node.is<ir::Attention>();
+}
 
 bool moves_axes(const ir::Graph& graph, const ir::Node& node) {
   if (!node.is<ir::Reshape>()) return false;
@@ -102,7 +104,6 @@ class RootChooser {
     const ir::Value operand = node.input(slot);
     const Index counters = counters_over(graph_.type(operand).shape);
     const auto [base, index] = resolve_views(plan_, operand, counters);
-    const Expression expression = expression_of(base);
     // A register tile reads its matrices with plain strides, and has no time to spare for arithmetic.
     const bool is_matrix = is_contraction(node) && slot < 3;
     if (is_matrix) {
@@ -111,10 +112,25 @@ class RootChooser {
       const bool strided = std::ranges::all_of(std::span(counters).last(2), [&](const Dim& counter) {
         return counter.is_static() || stride_of(offset, *counter.symbol_name()).has_value();
       });
-      if (!strided) make_root(operand);
-    } else if (!is_free(expression) && (is_contraction(node) || expression.cost > cheap_to_repeat)) {
-      make_root(base);
+      // A convolution reads each element many times, which repays a copy into the order that it reads them
+      // in.
+      const bool ordered = offset == linearize(counters, graph_.type(operand).shape);
+      if (node.is<ir::Conv>() ? !ordered : !strided) make_root(operand);
+      return;
     }
+    const ir::Value source = is_contraction(node) ? base : under_pads(base);
+    const Expression expression = expression_of(source);
+    if (!is_free(expression) && (is_contraction(node) || expression.cost > cheap_to_repeat))
+      make_root(source);
+  }
+
+  // A pad is cheap to repeat, and its operand can be stored by the kernel that feeds it.
+  ir::Value under_pads(ir::Value value) const {
+    while (graph_[value].is<ir::Pad>() && !plan_.is_root[value]) {
+      const ir::Value operand = graph_[value].input(0);
+      value = resolve_views(plan_, operand, counters_over(graph_.type(operand).shape)).first;
+    }
+    return value;
   }
 
   Expression measure(const ir::Node& node) const {

@@ -24,7 +24,7 @@ Value shrink_uniform_constant(Rewriter& rewrite, const Node& node) {
   const std::size_t width = size_of(tensor.dtype());
   if (std::memcmp(bytes.data(), bytes.data() + width, bytes.size() - width) != 0) return no_match;
   for (const Use& use : rewrite.uses(rewrite.root())) {
-    if (use.user != Use::output && rewrite[use.user].is<ir::MatMul>()) {
+    if (use.user != Use::output && (rewrite[use.user].is<ir::MatMul>() || rewrite[use.user].is<ir::Conv>())) {
       return rewrite.decline("a matmul packs it as a weight");
     }
   }

@@ -113,6 +113,15 @@ TEST_CASE("families: TF32") {
   check_no_spills(graph, true);
 }
 
+TEST_CASE("families: convolution") {
+  skip_without_nvrtc();
+  Graph graph;
+  const GraphTensor x = graph.input("x", {graph.dim("batch"), 128, 28, 28});
+  const GraphTensor weight = graph.constant(Random(1).tensor(DType::f32, {128, 128, 3, 3}));
+  relu(conv(x, weight, {.bias = graph.input("bias", {128}), .padding = 1})).retrieve();
+  check_no_spills(graph);
+}
+
 TEST_CASE("MiniLM") {
   skip_without_nvrtc();
   check_no_spills(load_minilm());

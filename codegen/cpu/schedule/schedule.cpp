@@ -9,7 +9,13 @@ LoweredProgram lower(const fusion::Plan& plan, const Machine& machine) {
       case fusion::Family::host: throw Error(ErrorCode::internal, "a stop for the host has no kernel");
       case fusion::Family::pointwise: schedule_pointwise(frame, machine); break;
       case fusion::Family::rows: schedule_rows(frame, machine); break;
-      case fusion::Family::matmul: schedule_matmul(frame, machine); break;
+      case fusion::Family::matmul:
+        if (plan.graph[group.members.front().value].is<ir::Conv>()) {
+          schedule_convolution(frame, machine);
+        } else {
+          schedule_matmul(frame, machine);
+        }
+        break;
       case fusion::Family::attention: schedule_attention(frame, machine); break;
     }
     std::vector<kernel::LoweredGroup> launches;

@@ -11,6 +11,7 @@ LoweredProgram lower(const fusion::Plan& plan, const Machine& machine);
 void schedule_pointwise(kernel::Frame& frame, const Machine& machine);
 void schedule_rows(kernel::Frame& frame, const Machine& machine);
 void schedule_matmul(kernel::Frame& frame, const Machine& machine);
+void schedule_convolution(kernel::Frame& frame, const Machine& machine);
 void schedule_attention(kernel::Frame& frame, const Machine& machine);
 
 }  // namespace sinter::cpu

@@ -4,6 +4,7 @@
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/elements.hpp"
+#include "sinter/codegen/kernel/patches.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 
 namespace sinter::cuda {
@@ -56,6 +57,7 @@ void ProductBlock::launch(Frame& frame, const Size& size, const Dim& selected,
 
 Along ProductBlock::contiguous_axis(const Product& product, Side side) {
   const bool left = side == Side::left;
+  if (left && product.convolution() != nullptr) return Along::depth;
   const MatrixOperand& operand = left ? product.left() : product.right();
   return operand.is_contiguous_along(left ? -2 : -1) ? Along::width : Along::depth;
 }
@@ -74,10 +76,14 @@ Value ProductBlock::fetch(Side side, const Dim& position, const Dim& step, Along
 
   const Dim positions = width.clamped() + (axis == Along::width ? k.lane(lanes) : 0);
   const Dim steps = depth.clamped() + (axis == Along::depth ? k.lane(lanes) : 0);
-  const Value stored =
-      side == Side::left
-          ? product_.left().stored_vector(product_.left_index(batch_, positions, steps), active)
-          : product_.right().stored_vector(product_.right_index(batch_, steps, positions), active);
+  Value stored;
+  if (side == Side::right) {
+    stored = product_.right().stored_vector(product_.right_index(batch_, steps, positions), active);
+  } else if (product_.convolution() != nullptr) {
+    stored = Patches(k, product_).stored_vector(batch_, positions, depth.clamped(), active);
+  } else {
+    stored = product_.left().stored_vector(product_.left_index(batch_, positions, steps), active);
+  }
   return is_half(product_.node().type.dtype) ? pair_up(stored) : stored;
 }
 
