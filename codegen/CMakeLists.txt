@@ -8,8 +8,11 @@ sinter_library(codegen
     cpu/schedule/matmul.cpp
     cpu/schedule/pointwise.cpp
     cpu/schedule/rows.cpp
+    cpu/schedule/scan.cpp
+    cpu/schedule/scatter.cpp
     cpu/schedule/schedule.cpp
     cpu/schedule/scratch_matrix.cpp
+    cpu/schedule/sort.cpp
     cpu/schedule/tile_shape.cpp
     cuda/emit.cpp
     cuda/module.cpp
@@ -21,7 +24,9 @@ sinter_library(codegen
     cuda/schedule/pointwise.cpp
     cuda/schedule/product_block.cpp
     cuda/schedule/rows.cpp
+    cuda/schedule/scan.cpp
     cuda/schedule/schedule.cpp
+    cuda/schedule/sort.cpp
     cuda/schedule/tile_sums.cpp
     inspect/listing.cpp
     kernel/arithmetic.cpp
@@ -39,7 +44,10 @@ sinter_library(codegen
     kernel/patches.cpp
     kernel/random_bits.cpp
     kernel/reductions.cpp
+    kernel/scan.cpp
+    kernel/scatter.cpp
     kernel/site.cpp
+    kernel/sort.cpp
     kernel/tile.cpp
     kernel/vector_loops.cpp
     lower.cpp

@@ -11,18 +11,23 @@ namespace {
 Dim scalar_work(const fusion::Plan& plan, const fusion::Group& group) {
   // A vector from beyond the first cache takes about as long as this many instructions.
   constexpr int access_cost = 4;
+  // A sort takes its keys one at a time, through several passes.
+  constexpr int key_cost = 512;
   std::int64_t per_point = 0;
+  Dim off_points = 0;
   Dim contraction = 0;
   for (const ir::Value value : group.nodes) {
     const ir::Node& node = plan.graph[value];
     per_point += fusion::element_cost(node);
+    if (node.is<ir::ArgSort>()) off_points = element_count(node.type.shape) * key_cost;
+    if (node.is<ir::Scatter>()) off_points = plan.graph.flops(value) * 3 * access_cost;
     if (node.is<ir::MatMul>() || node.is<ir::Conv>() || node.is<ir::Attention>())
       contraction = plan.graph.flops(value) / 2;
   }
   for (const fusion::Read& read : group.reads)
     per_point += group.find(read.source) == nullptr ? access_cost : 0;
   for (const fusion::Member& member : group.members) per_point += member.stored ? access_cost : 0;
-  return contraction + element_count(group.space) * per_point;
+  return contraction + off_points + element_count(group.space) * per_point;
 }
 
 }  // namespace

@@ -34,6 +34,7 @@ class Frame {
   const fusion::Plan& plan() const { return plan_; }
   const ir::Graph& graph() const { return plan_.graph; }
   const fusion::Group& group() const { return group_; }
+  const fusion::Member& main_member() const { return *group_.find(main_node(plan_, group_)); }
   Builder& builder() { return builder_; }
 
   // The argument for a binding. The first request adds it.

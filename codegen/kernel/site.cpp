@@ -128,10 +128,8 @@ Value Site::active(Value condition) const {
   return lanes_.mask && condition.lanes() > 1 ? condition & *lanes_.mask : condition;
 }
 
-Value Site::lower_gather(const ir::Node& node, int axis, const Index& index) {
+Value Site::checked_index(const ir::Node& node, Value given, const Dim& extent) const {
   Builder& k = frame_->builder();
-  const Dim& extent = frame_->graph().type(node.input(0)).shape[axis];
-  const Value given = operand(node, 1, index);
   const Value wide = convert(given, DType::i64);
   const Value limit = k.index(extent);
   const Value wrapped = is_signed_integer(given.dtype()) ? select(wide < 0, wide + limit, wide) : wide;
@@ -142,7 +140,13 @@ Value Site::lower_gather(const ir::Node& node, int axis, const Index& index) {
     const auto either = [](Value a, Value b) { return select(equal(a, 0), b, a); };
     k.fault(frame_->add_check(node, extent), fold_lanes(select(failed, wide, 0), 1, either));
   });
-  return operand(node, 0, index, k.as_index(select(valid, wrapped, 0), extent));
+  return select(valid, wrapped, 0);
+}
+
+Value Site::lower_gather(const ir::Node& node, int axis, const Index& index) {
+  const Dim& extent = frame_->graph().type(node.input(0)).shape[axis];
+  const Value place = checked_index(node, operand(node, 1, index), extent);
+  return operand(node, 0, index, frame_->builder().as_index(place, extent));
 }
 
 // The operand is computed only in the lanes that hold one of its elements, and not at all if none does.

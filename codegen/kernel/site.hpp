@@ -23,6 +23,10 @@ class Site {
   // `addend + element(value, index)`, as an FMA where the numerics allow one.
   Value add_element(Value addend, ir::Value value, const Index& index);
 
+  // `given`, an index of a gather or a scatter, as an i64 from 0 to below `extent`. One out of range is
+  // reported, and gives 0.
+  Value checked_index(const ir::Node& node, Value given, const Dim& extent) const;
+
   // Says what a member's element at this site is.
   void provide(const fusion::Member& member, Value element);
   // Computes and provides the element at `point` of a member that is neither a reduction nor a contraction.

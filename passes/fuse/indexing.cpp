@@ -85,6 +85,13 @@ std::optional<int> gather_axis(const ir::Node& node) {
   return std::nullopt;
 }
 
+std::optional<int> line_axis(const ir::Node& node) {
+  if (const auto* scan = node.as<ir::Scan>()) return scan->axis;
+  if (const auto* sort = node.as<ir::ArgSort>()) return sort->axis;
+  if (const auto* scatter = node.as<ir::Scatter>()) return scatter->axis;
+  return std::nullopt;
+}
+
 Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t slot, const Index& index,
                     const Dim& gathered) {
   const Shape& shape = graph.type(node.input(slot)).shape;

@@ -36,4 +36,7 @@ bool is_elementwise(const ir::Node& node);
 // The axis of its data that a gather indexes, or nothing for another node.
 std::optional<int> gather_axis(const ir::Node& node);
 
+// The axis along which a scan, an argsort or a scatter works, or nothing for another node.
+std::optional<int> line_axis(const ir::Node& node);
+
 }  // namespace sinter::fusion

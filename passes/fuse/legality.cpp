@@ -79,6 +79,43 @@ Group pointwise_group(const Plan& plan, ir::Value root) {
   return best;
 }
 
+// How many of an argsort's ranks the graph uses. Fewer than all, if it takes only their start as top_k does.
+Dim ranks_used(const ir::Graph& graph, ir::Value order, int axis) {
+  const Dim& all = graph.type(order).shape[axis];
+  if (std::ranges::count(graph.outputs(), order, &ir::Output::value) > 0) return all;
+  Dim used = 0;
+  for (const ir::Value value : graph.values()) {
+    if (std::ranges::count(graph[value].operands, order) == 0) continue;
+    const auto* slice = graph[value].as<ir::Slice>();
+    if (slice == nullptr || slice->axis != axis || slice->start != 0 || slice->step != 1) return all;
+    used = max(used, slice->size);
+  }
+  return used;
+}
+
+// Only a scan reads its operands at the point that it is computing.
+Group line_group(const Plan& plan, ir::Value root, int axis) {
+  const ir::Node& node = plan.graph[root];
+  Group group{.family = node.is<ir::Scan>() ? Family::scan : Family::scatter,
+              .space = node.type.shape,
+              .reduced = {axis},
+              .nodes = {root}};
+  if (node.is<ir::ArgSort>()) {
+    group.family = Family::sort;
+    group.space[axis] = ranks_used(plan.graph, root, axis);
+  }
+  const bool regular = group.family == Family::scan;
+  Tracer tracer(plan, root, group);
+  for (const ir::Value operand : node.operands)
+    tracer.visit(
+        operand,
+        regular ? counters_over(group.space) : counters_over(plan.graph.type(operand).shape, "operand"),
+        regular);
+  group.members.push_back({root, counters_over(group.space)});
+  sort_and_deduplicate(group.nodes);
+  return group;
+}
+
 // `group`'s space with its rows shrunk to one point.
 Shape row_shape(const Group& group) {
   Shape shape = group.space;
@@ -125,6 +162,7 @@ std::vector<Placement> placements(const Plan& plan, const Group& leader, const G
   }
   const Dim count = element_count(follower.space);
   const bool per_row = count != element_count(leader.space);
+  if (per_row && leader.family != Family::rows) return {};
   const Shape shape = per_row ? row_shape(leader) : leader.space;
   if (count != element_count(shape) || count == 0) return {};
 
@@ -191,6 +229,7 @@ int count_scattered_reads(const Group& group) {
 
 Group group_of(const Plan& plan, ir::Value root) {
   const ir::Node& node = plan.graph[root];
+  if (const std::optional<int> axis = line_axis(node)) return line_group(plan, root, *axis);
   if (!node.is<ir::Reduce>() && !node.is<ir::MatMul>() && !node.is<ir::Conv>() && !node.is<ir::Attention>())
     return pointwise_group(plan, root);
   Group group{.space = node.type.shape, .nodes = {root}};

@@ -15,7 +15,8 @@ std::string label(const ir::Graph& graph, ir::Value value) {
 }  // namespace
 
 std::string_view to_string(Family family) {
-  constexpr std::array names = {"host", "pointwise", "rows", "matmul", "attention"};
+  constexpr std::array names = {"host",      "pointwise", "rows", "matmul",
+                                "attention", "scan",      "sort", "scatter"};
   return names.at(static_cast<std::size_t>(family));
 }
 
@@ -64,9 +65,10 @@ bool may_overwrite(const Plan& plan, const Group& group, const Member& member, i
 
 ir::Value main_node(const Plan& plan, const Group& group) {
   if (group.family == Family::matmul || group.family == Family::attention) return group.members.front().value;
-  const auto reduction = std::ranges::find_if(
-      group.members, [&](const Member& member) { return plan.graph[member.value].is<ir::Reduce>(); });
-  return reduction == group.members.end() ? group.members.back().value : reduction->value;
+  const auto leader = std::ranges::find_if(group.members, [&](const Member& member) {
+    return plan.graph[member.value].is<ir::Reduce>() || line_axis(plan.graph[member.value]).has_value();
+  });
+  return leader == group.members.end() ? group.members.back().value : leader->value;
 }
 
 std::string to_string(const Plan& plan) {

@@ -12,6 +12,9 @@ enum class Family {
   rows,       // reductions, all over the same axes
   matmul,     // its first member; the rest are its epilogue
   attention,  // likewise
+  scan,       // one scan; the other members come before or after it, element by element
+  sort,       // one argsort, over the ranks that are used; the other members are its epilogue
+  scatter,    // one scatter, likewise
 };
 
 std::string_view to_string(Family family);

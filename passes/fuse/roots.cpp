@@ -39,7 +39,7 @@ bool moves_axes(const ir::Graph& graph, const ir::Node& node) {
 // Whether `node` reads some elements of operand `slot` more than once.
 bool rereads(const ir::Graph& graph, const ir::Node& node, std::size_t slot) {
   if (is_contraction(node) || (gather_axis(node) && slot == 0)) return true;
-  if (node.is<ir::Pad>()) return slot == 1;
+  if (node.is<ir::Pad>() || node.is<ir::Scatter>()) return slot == 1;
   if (const auto* windows = node.as<ir::Windows>())
     return !provably_at_most((windows->size - 1) * windows->dilation + 1, windows->stride);
   const bool stretches = node.is<ir::Elementwise>() || node.is<ir::Broadcast>() || node.is<ir::Gather>();
@@ -80,7 +80,8 @@ class RootChooser {
       for (std::size_t slot = 0; slot < node.operands.size(); ++slot) settle_operand(node, slot);
       keep_within_limits(value);
       const bool shared = plan_.uses[value] > 1 && !is_view(node.op) && !is_free(expressions_[value]);
-      if (shared || is_contraction(node) || node.is<ir::Reduce>()) plan_.is_root[value] = true;
+      if (shared || is_contraction(node) || node.is<ir::Reduce>() || line_axis(node))
+        plan_.is_root[value] = true;
     }
   }
 

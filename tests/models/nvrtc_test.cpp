@@ -79,7 +79,10 @@ Graph each_family(DType dtype) {
       .retrieve();
   argmax(x, 1).retrieve();
   max(x, 0).retrieve();
+  argsort(x).retrieve();
+  scatter(x, graph.input("places", {x.dim(0)}, DType::i32), x, 0, ScatterMode::max).retrieve();
   if (dtype == DType::boolean) return graph;
+  cumsum(x).retrieve();
   sum(x).retrieve();
   if (is_float(dtype)) softmax(graph.input("scores", x.shape(), dtype)).retrieve();
   add_products(graph, dtype);

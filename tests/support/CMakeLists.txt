@@ -3,7 +3,8 @@ target_compile_definitions(sinter_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASS
 target_compile_options(sinter_test_main PRIVATE -O0)
 
 sinter_library(test_support
-  SOURCES bounds/analysis.cpp bounds/bound.cpp bounds/convolution.cpp bounds/elementwise.cpp bounds/reductions.cpp comparison.cpp
+  SOURCES bounds/analysis.cpp bounds/bound.cpp bounds/convolution.cpp bounds/elementwise.cpp bounds/lines.cpp
+          bounds/reductions.cpp comparison.cpp
           guarded_buffer.cpp random.cpp random_graph.cpp random_leaves.cpp
   LINK sinter::graph)
 sinter_test(support SOURCES support_test.cpp LINK sinter::test_support)

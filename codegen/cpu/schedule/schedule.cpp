@@ -17,6 +17,9 @@ LoweredProgram lower(const fusion::Plan& plan, const Machine& machine) {
         }
         break;
       case fusion::Family::attention: schedule_attention(frame, machine); break;
+      case fusion::Family::scan: schedule_scan(frame, machine); break;
+      case fusion::Family::sort: schedule_sort(frame, machine); break;
+      case fusion::Family::scatter: schedule_scatter(frame, machine); break;
     }
     std::vector<kernel::LoweredGroup> launches;
     launches.push_back(std::move(frame).finish(machine.lanes()));

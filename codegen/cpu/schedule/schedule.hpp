@@ -13,5 +13,8 @@ void schedule_rows(kernel::Frame& frame, const Machine& machine);
 void schedule_matmul(kernel::Frame& frame, const Machine& machine);
 void schedule_convolution(kernel::Frame& frame, const Machine& machine);
 void schedule_attention(kernel::Frame& frame, const Machine& machine);
+void schedule_scan(kernel::Frame& frame, const Machine& machine);
+void schedule_sort(kernel::Frame& frame, const Machine& machine);
+void schedule_scatter(kernel::Frame& frame, const Machine& machine);
 
 }  // namespace sinter::cpu

@@ -12,6 +12,13 @@ LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options) {
       fill(frame, arguments...);
       launches.push_back(std::move(frame).finish(warp_size));
     };
+    // Says that the last launch only fills the scratch for the next.
+    const auto prepares = [&] {
+      Step& step = launches.back().step;
+      step.name += ", prepared";
+      step.flops = 0;
+      step.updates_state = false;
+    };
     switch (group.family) {
       case fusion::Family::host: throw Error(ErrorCode::internal, "a stop for the host has no kernel");
       case fusion::Family::pointwise: launch(schedule_pointwise); break;
@@ -26,6 +33,17 @@ LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options) {
         break;
       }
       case fusion::Family::attention: launch(schedule_attention, options); break;
+      case fusion::Family::scan:
+        launch(schedule_scan, ScanLaunch::totals);
+        prepares();
+        launch(schedule_scan, ScanLaunch::results);
+        break;
+      case fusion::Family::sort: launch(schedule_sort); break;
+      case fusion::Family::scatter:
+        launch(schedule_scatter_indices);
+        prepares();
+        launch(schedule_scatter);
+        break;
       case fusion::Family::rows:
         if (splits_rows(group, plan.graph)) {
           launch(schedule_rows, RowLaunch::pieces);

@@ -22,4 +22,16 @@ enum class RowLaunch { whole, pieces, combine };
 bool splits_rows(const fusion::Group& group, const ir::Graph& graph);
 void schedule_rows(kernel::Frame& frame, RowLaunch launch);
 
+// A few long lines are likewise scanned in pieces, after a launch that finds each piece's total. That launch
+// has no blocks when the lines are not split.
+enum class ScanLaunch { totals, results };
+void schedule_scan(kernel::Frame& frame, ScanLaunch launch);
+
+void schedule_sort(kernel::Frame& frame);
+
+// Atomic updates would apply in no fixed order. So one launch sorts a scatter's indices into scratch, and in
+// the next each element of the result looks up its own updates there.
+void schedule_scatter_indices(kernel::Frame& frame);
+void schedule_scatter(kernel::Frame& frame);
+
 }  // namespace sinter::cuda

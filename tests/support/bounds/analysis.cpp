@@ -97,6 +97,9 @@ std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
   if (node.is<ir::Elementwise>()) return bound_elementwise(step);
   if (node.is<ir::Cast>()) return bound_cast(step);
   if (node.is<ir::Reduce>()) return bound_reduction(step);
+  if (node.is<ir::Scan>()) return bound_scan(step);
+  if (node.is<ir::ArgSort>()) return bound_argsort(step);
+  if (node.is<ir::Scatter>()) return bound_scatter(step);
   if (node.is<ir::MatMul>()) return bound_matmul(step, step[0].value.extents().back());
   if (node.is<ir::Conv>()) return bound_convolution(step);
   fail(ErrorCode::internal, "the error analysis has no rule for {}", describe(node));

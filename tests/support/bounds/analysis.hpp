@@ -28,6 +28,9 @@ struct Step {
 std::vector<Bound> bound_elementwise(const Step& step);
 std::vector<Bound> bound_cast(const Step& step);
 std::vector<Bound> bound_reduction(const Step& step);
+std::vector<Bound> bound_scan(const Step& step);
+std::vector<Bound> bound_argsort(const Step& step);
+std::vector<Bound> bound_scatter(const Step& step);
 // For any op that sums `terms` products of its two operands' elements.
 std::vector<Bound> bound_matmul(const Step& step, std::int64_t terms);
 std::vector<Bound> bound_convolution(const Step& step);
