@@ -10,8 +10,10 @@ sinter_library(modules
     nn/layers/activations.cpp
     nn/layers/attention.cpp
     nn/layers/checks.cpp
+    nn/layers/convolution.cpp
     nn/layers/linear.cpp
     nn/layers/normalization.cpp
+    nn/layers/recurrent.cpp
     nn/layers/sequential.cpp
     nn/layers/transformer.cpp
     nn/losses.cpp

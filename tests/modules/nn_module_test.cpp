@@ -295,5 +295,21 @@ TEST_CASE("types carry shapes through matmul, layers and Sequential") {
   CHECK_ERROR(Shaped<dynamic>(cx.scalar(1)), shape_mismatch, "Shaped<dynamic>");
 }
 
+TEST_CASE("a user's module can state its sizes") {
+  struct Doubled : nn::Mapping<3, 6> {
+    GraphTensor forward(const GraphTensor& x) const override { return concat({x, x}, -1); }
+  };
+  struct Gram : nn::ModuleOf<Shaped<2, 2>(Shaped<2, 3>)> {
+    Shaped<2, 2> forward(const Shaped<2, 3>& x) const override { return matmul(x, transpose(x)); }
+  };
+  Graph cx;
+  const Shaped<2, 3> x(cx.input("x", {2, 3}));
+  CHECK(nn::Sequential(Doubled(), nn::Linear<6, 1>(cx))(x).sizes == std::array<std::int64_t, 2>{2, 1});
+  const Gram gram;
+  CHECK(gram(x).shape() == Shape{2, 2});
+  gram.register_forward_pre_hook([](Tensors& inputs) { inputs[0] = transpose(inputs[0]); });
+  CHECK_ERROR(gram(x), shape_mismatch, "Shaped<2, 3>: the tensor has another shape: f32[3,2]");
+}
+
 }  // namespace
 }  // namespace sinter

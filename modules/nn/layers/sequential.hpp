@@ -48,7 +48,8 @@ concept Layer =
     std::derived_from<T, ModuleBase> && std::is_invocable_r_v<GraphTensor, const T&, const GraphTensor&>;
 
 // Its layers are named 0, 1, 2 and so on. `Sequential(layers...)` has the type `Sequential<In, Out>` if the
-// layers' types tell those sizes, and any of them converts to `Sequential<>`.
+// layers' types tell those sizes, and any of them converts to `Sequential<>`. One that is given only another
+// Sequential is a copy of that.
 template <std::int64_t In = dynamic, std::int64_t Out = dynamic>
 class Sequential;
 
