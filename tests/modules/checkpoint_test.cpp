@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "sinter/graph/ops.hpp"
+#include "sinter/modules/nn/nn.hpp"
+#include "sinter/modules/optim/optim.hpp"
 #include "sinter/tests/modules/fixtures.hpp"
 
 using namespace sinter;
@@ -145,4 +147,21 @@ TEST_CASE_FIXTURE(Model, "a StateDict must hold state, under distinct keys") {
 TEST_CASE_FIXTURE(Model, "a checkpoint of a later version is refused") {
   safetensors::save(path, {}, {.metadata = {{"sinter.checkpoint_version", "2"}}});
   check_error(ErrorCode::unsupported, {"version \"2\""}, [&] { checkpoint::load(path, {}); });
+}
+
+// The file stands for users' own, so it is never written again. It is from after one step at a learning rate
+// of 0.5, from the weight [[0.5, -1]] and the bias [0.25].
+TEST_CASE("a checkpoint of version 1 resumes with PyTorch's losses") {
+  Graph graph;
+  const nn::Linear model(graph, 2, 1);
+  const GraphTensor loss =
+      nn::mse_loss(model(graph.constant(floats({2}, {1, 2}))), graph.constant(floats({1}, {3}))).retrieve();
+  optim::AdamW optimizer(model.named_parameters());
+  optimizer.minimize(loss);
+  checkpoint::load("tests/modules/version1.safetensors",
+                   checkpoint::join({{"model", model.state_dict()}, {"optimizer", optimizer.state_dict()}}));
+  for (const double expected : {5.034414, 0.1350248}) {
+    graph.execute();
+    CHECK(loss.value().as_double(0) == doctest::Approx(expected).epsilon(1e-5));
+  }
 }
