@@ -47,6 +47,7 @@ sinter_library(graph
     ops/composites.cpp
     ops/convolution.cpp
     ops/creators.cpp
+    ops/einsum.cpp
     ops/elementwise.cpp
     ops/in_place.cpp
     ops/indexing.cpp
