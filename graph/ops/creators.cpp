@@ -81,13 +81,15 @@ GraphTensor ones_like(const GraphTensor& x, Location location) { return full_lik
 
 // In 64 bits, so that each element is rounded once.
 GraphTensor arange(Graph& graph, double start, double stop, double step, DType dtype, Location location) {
-  const double count = std::ceil((stop - start) / step);
-  const bool whole = holds_exactly(DType::i64, start) && holds_exactly(DType::i64, step);
-  if (!holds_exactly(DType::i64, count) || (!is_float(dtype) && !whole)) {
+  const double count = std::max(std::ceil((stop - start) / step), 0.0);
+  const double last = start + std::max(count - 1, 0.0) * step;
+  const auto holds_ends = [&](DType type) { return holds_exactly(type, start) && holds_exactly(type, last); };
+  const bool whole = holds_exactly(DType::i64, step) && holds_ends(DType::i64);
+  if (step == 0 || !holds_exactly(DType::i64, count) || (!is_float(dtype) && !(whole && holds_ends(dtype)))) {
     fail(ErrorCode::invalid_argument, "arange: {} cannot count from {} to {} by {} ({})", dtype, start, stop,
          step, GraphState::of(graph).place(location));
   }
-  const GraphTensor steps = graph.iota(std::max<std::int64_t>(static_cast<std::int64_t>(count), 0), location);
+  const GraphTensor steps = graph.iota(static_cast<std::int64_t>(count), location);
   const Operand wide(cast(steps, whole ? DType::i64 : DType::f64, location), location);
   return cast(Operand(wide * step, location) + start, dtype, location);
 }

@@ -38,8 +38,12 @@ GraphTensor pad_axis(GraphTensor x, int axis, const Padding& padding, const PadO
                      Location location) {
   if (padding.before == 0 && padding.after == 0) return x;
   const Dim length = x.shape()[axis];
-  if (options.mode != PadMode::constant)
+  if (options.mode != PadMode::constant) {
+    if (length == 0)
+      reject(ErrorCode::shape_mismatch, "pad", fmt::format("axis {} has no element to repeat", axis), x,
+             location);
     return gather(x, source_positions(x.graph(), length, padding, options.mode, location), axis, location);
+  }
   const Dim before = max(padding.before, 0);
   const Dim size = before + length + max(padding.after, 0);
   const Dim wanted = padding.before + length + padding.after;

@@ -20,6 +20,12 @@ Dim clamp_end(const Dim& end, const Dim& extent, const Dim& low, const Dim& high
   return min(max(end + is_negative * extent, low), high);
 }
 
+void expect_pieces(std::string_view op, const std::vector<GraphTensor>& pieces, Location location) {
+  if (pieces.empty())
+    fail(ErrorCode::invalid_argument, "{}: there are no pieces ({}:{})", op, location.file_name(),
+         location.line());
+}
+
 }  // namespace
 
 GraphTensor reshape(const GraphTensor& x, Shape shape, Location location) {
@@ -103,18 +109,24 @@ GraphTensor slice(const GraphTensor& x, int axis, const Range& range, Location l
 }
 
 GraphTensor concat(const std::vector<GraphTensor>& pieces, int axis, Location location) {
-  if (pieces.empty()) {
-    fail(ErrorCode::invalid_argument, "concat: there are no pieces ({}:{})", location.file_name(),
-         location.line());
-  }
+  expect_pieces("concat", pieces, location);
   return make_op(ir::Concat{resolve_axis("concat", pieces[0], axis, pieces[0].rank(), location)}, pieces,
                  location);
 }
 
 GraphTensor stack(const std::vector<GraphTensor>& pieces, int axis, Location location) {
+  expect_pieces("stack", pieces, location);
+  const GraphTensor& first = pieces.front();
+  axis = resolve_axis("stack", first, axis, first.rank() + 1, location);
   std::vector<GraphTensor> layers;
   layers.reserve(pieces.size());
-  for (const GraphTensor& piece : pieces) layers.push_back(unsqueeze(piece, axis, location));
+  for (const GraphTensor& piece : pieces) {
+    // What this leaves to each run, the concat requires too.
+    ir::Inference check("stack", {first.type(), piece.type()}, GraphState::of(first).place(location));
+    check.common_dtype();
+    check.expect_shape(piece.shape(), first.shape(), "shapes differ");
+    layers.push_back(unsqueeze(piece, axis, location));
+  }
   return concat(layers, axis, location);
 }
 
@@ -139,6 +151,10 @@ std::vector<GraphTensor> split_sizes(const GraphTensor& x, const Shape& sizes, i
 std::vector<GraphTensor> split(const GraphTensor& x, std::int64_t count, int axis, Location location) {
   if (count < 1) reject(ErrorCode::invalid_argument, "split", "the count must be positive", x, location);
   const Dim& length = x.shape()[resolve_axis("split", x, axis, x.rank(), location)];
+  if (length.is_static() && length % count != 0) {
+    reject(ErrorCode::shape_mismatch, "split",
+           fmt::format("axis {} does not divide into {} equal pieces", axis, count), x, location);
+  }
   return split_sizes(x, Shape(count, length / count), axis, location);
 }
 

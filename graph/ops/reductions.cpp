@@ -107,7 +107,8 @@ GraphTensor sum_to(const GraphTensor& x, const Shape& shape, Location location) 
     const Dim& size = x.shape()[axis];
     const Dim wanted = axis < leading ? 1 : shape[axis - leading];
     if (wanted == 1 && size != 1) axes.push_back(axis);
-    if (wanted != 1 && wanted.is_static() && size.is_static() && wanted != size) refuse();
+    const bool differ = size == 1 || (wanted.is_static() && size.is_static() && wanted != size);
+    if (wanted != 1 && differ) refuse();
   }
   const GraphTensor total = axes.empty() ? x : sum(x, axes, true, location);
   const GraphTensor trimmed =
