@@ -10,13 +10,20 @@ using namespace kernel;
 // Elements in a task: enough to hide its index arithmetic, and a multiple of any vector.
 constexpr std::int64_t task_length = 2048;
 
+// A random draw is one long chain of dependent instructions, so it takes several side by side to keep a core
+// busy.
+int vectors_per_step(const Frame& frame) {
+  const auto is_draw = [&](ir::Value value) { return frame.graph()[value].is<ir::RandomBits>(); };
+  return std::ranges::any_of(frame.group().nodes, is_draw) ? 4 : 1;
+}
+
 }  // namespace
 
 void schedule_pointwise(Frame& frame, const Machine& machine) {
   Builder& k = frame.builder();
   const AxisSet inner = vector_axes(frame);
   const AxisSet outer = outer_axes(frame.group(), inner, false);
-  const int lanes = lanes_for(inner.extent(), machine.lanes());
+  const int lanes = lanes_for(inner.extent(), machine.lanes() * vectors_per_step(frame));
   const Shape tasks{outer.extent(), ceil_div(inner.extent(), task_length)};
 
   k.for_tasks(element_count(tasks), [&](const Dim& task) {
