@@ -1,5 +1,5 @@
 # Each suite runs once for each back end. SINTER_TEST_TARGET tells it which.
-foreach(suite convolution edge_cases kernels large lines ops random_graphs unusual)
+foreach(suite convolution edge_cases front_end kernels large lines ops random_graphs unusual)
   if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
     sinter_suite(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
   endif()
@@ -23,6 +23,11 @@ if(SINTER_WITH_CUDA)
   sinter_suite(cuda_matmul SOURCES cuda_matmul_test.cpp LINK sinter::test_ways)
 endif()
 sinter_cuda_test(cuda_matmul cuda_matmul)
+
+if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
+  target_sources(test_compiled_front_end PRIVATE einsum_test.cpp random_draws_test.cpp)
+endif()
+sinter_cuda_test(cuda_front_end compiled_front_end)
 
 # Only the kernels for tensor cores differ from one GPU to another.
 sinter_cuda_test(cuda_kernels_sm75 compiled_kernels "--test-case=*half precision")
