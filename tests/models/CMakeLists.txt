@@ -31,3 +31,12 @@ else()
   sinter_skipped_test(transformer "it needs the CPU back end")
 endif()
 sinter_cuda_test(cuda_transformer transformer --test-case=*GPU)
+
+if(SINTER_WITH_LLVM AND TARGET train_digits)
+  add_test(NAME train_digits
+           COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:train_digits>
+                   -DDIGITS=${PROJECT_SOURCE_DIR}/.cache/data/digits.csv -P ${CMAKE_CURRENT_SOURCE_DIR}/train_digits.cmake)
+  set_tests_properties(train_digits PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
+else()
+  sinter_skipped_test(train_digits "it needs the CPU back end and the examples")
+endif()

@@ -1,0 +1,27 @@
+# Has PROGRAM train on DIGITS in one go, and again with a break. Both must end at the same checkpoint, bit for bit.
+if(NOT EXISTS ${DIGITS})
+  message("skipped: train_digits: there are no digits. Run tools/fetch-digits")
+  return()
+endif()
+
+function(train)
+  execute_process(COMMAND ${PROGRAM} ${DIGITS} ${ARGN} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+  set(output "${output}" PARENT_SCOPE)
+endfunction()
+
+file(REMOVE whole.safetensors broken.safetensors)
+train(whole.safetensors)
+if(NOT output MATCHES "held-out accuracy: ([0-9.]+)%" OR CMAKE_MATCH_1 LESS 97)
+  message(FATAL_ERROR "The network must read 97% of the held-out digits:\n${output}")
+endif()
+
+train(broken.safetensors 5)
+train(broken.safetensors)
+if(NOT output MATCHES "resuming after epoch 5\nepoch  6/")
+  message(FATAL_ERROR "The second run did not go on from the first:\n${output}")
+endif()
+file(SHA256 whole.safetensors whole)
+file(SHA256 broken.safetensors broken)
+if(NOT whole STREQUAL broken)
+  message(FATAL_ERROR "The resumed training ended at another checkpoint:\n${output}")
+endif()
