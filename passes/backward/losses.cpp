@@ -20,21 +20,22 @@ std::optional<Chain> cross_entropy(const Forward& graph, Value last) {
   const int axis = pick->as<ir::GatherElements>()->axis;
   const std::size_t logs = inner.size() - 1;
   const bool is_log = logs == 0;
-  if (logs > 1 || graph[scores].op != (is_log ? ir::Op(ir::LogSoftmax{axis}) : ir::Softmax{axis})) return std::nullopt;
+  if (logs > 1 || graph[scores].op != (is_log ? ir::Op(ir::LogSoftmax{axis}) : ir::Softmax{axis}))
+    return std::nullopt;
   Shape rows = graph[scores].type.shape;
   rows[axis] = 1;
   if (pick->type.shape != rows) return std::nullopt;
   return Chain{{graph[scores].input(0), pick->input(1), scores}, inner, [=](const BackwardCall& call) {
-    const GraphTensor& x = call.inputs[0];
-    Graph cx = x.graph();
-    Shape along(x.rank(), 1);
-    along[axis] = x.shape()[axis];
-    const GraphTensor index = cast(call.inputs[1], DType::i64);
-    const GraphTensor label = where(index < 0, index + cx.dim_value(along[axis]), index);
-    const GraphTensor picked = equal(reshape(cx.iota(along[axis]), along), label);
-    const GraphTensor p = is_log ? exp(call.inputs[2]) : call.inputs[2];
-    return InputGradients{call.gradient * (cast(picked, x.dtype()) - p)};
-  }};
+                 const GraphTensor& x = call.inputs[0];
+                 Graph cx = x.graph();
+                 Shape along(x.rank(), 1);
+                 along[axis] = x.shape()[axis];
+                 // The gather checks the indices, as the forward one is not run unless its result is used.
+                 const GraphTensor classes = cx.iota(along[axis]);
+                 const GraphTensor picked = equal(reshape(classes, along), gather(classes, call.inputs[1]));
+                 const GraphTensor p = is_log ? exp(call.inputs[2]) : call.inputs[2];
+                 return InputGradients{call.gradient * (cast(picked, x.dtype()) - p)};
+               }};
 }
 
 // log(softmax(x)) -> g - softmax(x) * sum(g)
@@ -42,9 +43,10 @@ std::optional<Chain> log_of_softmax(const Forward& graph, Value last) {
   if (!graph[last].is(Function::log)) return std::nullopt;
   const Value p = graph[last].input(0);
   if (!graph[p].is<ir::Softmax>()) return std::nullopt;
-  return Chain{{graph[p].input(0), p}, {p}, [axis = graph[p].as<ir::Softmax>()->axis](const BackwardCall& call) {
-    return InputGradients{call.gradient - call.inputs[1] * sum(call.gradient, axis, true)};
-  }};
+  return Chain{
+      {graph[p].input(0), p}, {p}, [axis = graph[p].as<ir::Softmax>()->axis](const BackwardCall& call) {
+        return InputGradients{call.gradient - call.inputs[1] * sum(call.gradient, axis, true)};
+      }};
 }
 
 constexpr double lowest_logarithm = -100;
@@ -59,7 +61,9 @@ struct Logarithm {
 
 std::optional<Logarithm> match_logarithm(const Forward& graph, Value value) {
   Logarithm found{.p = value};
-  const auto descend = [&](std::size_t slot) { found.nodes.push_back(std::exchange(found.p, graph[found.p].input(slot))); };
+  const auto descend = [&](std::size_t slot) {
+    found.nodes.push_back(std::exchange(found.p, graph[found.p].input(slot)));
+  };
   if (graph[value].is(Function::maximum) && graph.is_number(graph[value].input(1), lowest_logarithm)) {
     found.floor = graph[value].input(1);
     descend(0);
@@ -71,13 +75,14 @@ std::optional<Logarithm> match_logarithm(const Forward& graph, Value value) {
     const Value q = guard->input(2);
     const Node* test = graph.producer(guard->input(0), Function::equal);
     const Node* detached = graph.producer<ir::Detach>(guard->input(1));
-    if (adds_one || test == nullptr || test->input(0) != q || !graph.is_number(test->input(1), 0) || detached == nullptr ||
-        detached->input(0) != q)
+    if (adds_one || test == nullptr || test->input(0) != q || !graph.is_number(test->input(1), 0) ||
+        detached == nullptr || detached->input(0) != q)
       return std::nullopt;
     descend(2);
   }
   const Node& node = graph[found.p];
-  found.of_complement = adds_one ? node.is(Function::neg) : node.is(Function::sub) && graph.is_number(node.input(0), 1);
+  found.of_complement =
+      adds_one ? node.is(Function::neg) : node.is(Function::sub) && graph.is_number(node.input(0), 1);
   if (found.of_complement) descend(node.operands.size() - 1);
   if (!graph[found.p].is(Function::sigmoid) || (adds_one && !found.of_complement)) return std::nullopt;
   return found;
@@ -89,10 +94,12 @@ std::optional<Chain> match_terms(const Forward& graph, Value first, Value second
   for (const auto& [t, log_p] : both_orders(graph[first])) {
     for (const auto& [rest, log_rest] : both_orders(graph[second])) {
       const Node* complement = graph.producer(rest, Function::sub);
-      if (complement == nullptr || !graph.is_number(complement->input(0), 1) || complement->input(1) != t) continue;
+      if (complement == nullptr || !graph.is_number(complement->input(0), 1) || complement->input(1) != t)
+        continue;
       const std::optional<Logarithm> a = match_logarithm(graph, log_p);
       const std::optional<Logarithm> b = match_logarithm(graph, log_rest);
-      if (!a || !b || a->p != b->p || a->of_complement || !b->of_complement || a->floor.has_value() != b->floor.has_value())
+      if (!a || !b || a->p != b->p || a->of_complement || !b->of_complement ||
+          a->floor.has_value() != b->floor.has_value())
         continue;
       Chain chain{{graph[a->p].input(0), t, a->p, log_p, log_rest}, {first, second, rest, a->p}};
       for (const Logarithm* each : {&*a, &*b}) {
@@ -125,9 +132,11 @@ std::optional<Chain> log_of_sigmoid(const Forward& graph, Value last) {
   std::optional<Logarithm> found = match_logarithm(graph, last);
   if (!found || found->floor) return std::nullopt;
   found->nodes.front() = found->p;
-  return Chain{{graph[found->p].input(0), found->p}, found->nodes, [rest = found->of_complement](const BackwardCall& call) {
-    return InputGradients{call.gradient * (rest ? -call.inputs[1] : 1 - call.inputs[1])};
-  }};
+  return Chain{{graph[found->p].input(0), found->p},
+               found->nodes,
+               [rest = found->of_complement](const BackwardCall& call) {
+                 return InputGradients{call.gradient * (rest ? -call.inputs[1] : 1 - call.inputs[1])};
+               }};
 }
 
 }  // namespace

@@ -34,3 +34,13 @@ sinter_cuda_test(cuda_kernels_sm75 compiled_kernels "--test-case=*half precision
 set_property(TEST cuda_kernels_sm75 APPEND PROPERTY ENVIRONMENT SINTER_SIMULATOR_DEVICES=75)
 
 set_property(TEST compiled_large cuda_large APPEND PROPERTY LABELS slow)
+
+if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
+  sinter_suite(compiled_optimisation SOURCES optimisation_test.cpp LINK sinter::modules sinter::test_ways)
+endif()
+if(SINTER_WITH_LLVM)
+  sinter_run_suite(compiled_optimisation compiled_optimisation)
+else()
+  sinter_skipped_test(compiled_optimisation "it needs the CPU back end")
+endif()
+sinter_cuda_test(cuda_optimisation compiled_optimisation)
