@@ -7,6 +7,7 @@ sinter_library(types
     types/dtype.cpp
     types/memory.cpp
     types/quote.cpp
+    types/run_sizes.cpp
     types/shape.cpp
     types/signature.cpp
     types/state.cpp
@@ -42,6 +43,7 @@ sinter_library(graph
     ir/ops/requests.cpp
     ir/ops/sources.cpp
     ir/ops/strided.cpp
+    ir/size_sources.cpp
     ir/transform.cpp
     ir/verify.cpp
     ops/composites.cpp
@@ -49,6 +51,7 @@ sinter_library(graph
     ops/creators.cpp
     ops/einsum.cpp
     ops/elementwise.cpp
+    ops/host.cpp
     ops/in_place.cpp
     ops/indexing.cpp
     ops/movement.cpp

@@ -57,7 +57,7 @@ Value evaluate_unless_large(Rewriter& rewrite, const Node& node) {
 // f(constants) -> constant
 Value fold_constants(Rewriter& rewrite, const Node& node) {
   if (node.is<ir::Input>() || node.is<ir::Constant>() || is_generator(node)) return no_match;
-  if (node.is<ir::HostCall>() || is_request(node.op)) return no_match;
+  if (is_request(node.op)) return no_match;
   const auto known = [&](Value operand) { return is_constant(rewrite, operand); };
   if (!std::ranges::all_of(node.operands, known) || depends_on_symbols(node)) return no_match;
   return evaluate_unless_large(rewrite, node);

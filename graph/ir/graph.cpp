@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter::ir {
@@ -18,6 +19,25 @@ std::vector<TensorType> operand_types(const Graph& graph, const Node& node) {
   return types;
 }
 
+// A symbol gets its value in one way: from the inputs' shapes, or from one Truncate.
+void check_found_sizes(const Graph& graph, const Node& node) {
+  if (node.is<Input>() && !is_static(node.type.shape)) {
+    if (const std::vector<Value> sources = SizeSources(graph).of(node); !sources.empty()) {
+      fail(ErrorCode::invalid_argument, "input '{}' cannot have the size '{}', which {} finds during a run",
+           node.name, graph.type(sources.front()).shape.front(), describe(graph[sources.front()]));
+    }
+  }
+  const auto* truncate = node.as<Truncate>();
+  if (truncate == nullptr) return;
+  for (const Value value : graph.values()) {
+    const Node& other = graph[value];
+    if (!other.is<Input>() && !other.is<Truncate>()) continue;
+    if (std::ranges::count(mentioned_symbols(other), truncate->size) == 0) continue;
+    fail(ErrorCode::invalid_argument, "{} cannot define the size '{}', which {} already has", describe(node),
+         truncate->size, other.is<Input>() ? fmt::format("input '{}'", other.name) : describe(other));
+  }
+}
+
 }  // namespace
 
 std::string describe(const Node& node) {
@@ -30,6 +50,7 @@ Value Graph::add(Node node) {
                       node.origins.empty() ? "" : node.origins.front());
   node.type = infer(node.op, inference);
   byte_count(node.type);  // throws if the size overflows
+  check_found_sizes(*this, node);
   const auto value = static_cast<Value>(nodes_.size());
   if (node.is<Input>()) {
     check_input_name(node.name);

@@ -1,7 +1,9 @@
 #include "sinter/graph/ir/transform.hpp"
 
 #include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter::ir {
 namespace {
@@ -19,8 +21,15 @@ Graph copy_nodes(const Graph& graph, Graph target, const ValueMap<bool>& wanted,
   return target;
 }
 
-ValueMap<bool> needed_by(const Graph& graph, std::span<const Output> roots) {
+ValueMap<bool> needed_by(const Graph& graph, std::span<const Output> roots,
+                         std::span<const Requirement> requirements = {}) {
   ValueMap<bool> needed(graph);
+  const SizeSources sources(graph);
+  for (const Requirement& requirement : requirements) {
+    for (const Dim* side : {&requirement.left, &requirement.right}) {
+      for (const Value source : sources.of(*side)) needed[source] = true;
+    }
+  }
   for (const Output& root : roots) {
     needed[root.value] = true;
     if (root.role == Output::Role::update) needed[*graph.find_input(root.name)] = true;
@@ -29,6 +38,7 @@ ValueMap<bool> needed_by(const Graph& graph, std::span<const Output> roots) {
     const auto value = static_cast<Value>(i);
     if (!needed[value]) continue;
     for (const Value operand : graph[value].operands) needed[operand] = true;
+    for (const Value source : sources.of(graph[value])) needed[source] = true;
   }
   return needed;
 }
@@ -75,7 +85,7 @@ class Narrowing {
 }  // namespace
 
 ValueMap<bool> live_nodes(const Graph& graph) {
-  ValueMap<bool> live = needed_by(graph, graph.outputs());
+  ValueMap<bool> live = needed_by(graph, graph.outputs(), graph.requirements());
   for (const Value input : graph.inputs()) live[input] = true;
   return live;
 }
@@ -94,7 +104,7 @@ Graph subgraph(const Graph& graph, std::span<const Output> roots) {
   Graph whole = copy_nodes(graph, graph.successor(), ValueMap<bool>(graph, true), {}, copy_unchanged);
   const std::size_t inferred = whole.requirements().size();
   for (const Requirement& requirement : graph.requirements()) whole.require(requirement);
-  const std::vector<Dim> defined = part.signature().symbols();
+  const std::vector<Dim> defined = all_symbols(part.signature());
   const auto is_defined = [&](const Dim& dim) {
     return std::ranges::all_of(dim.symbols(),
                                [&](const Dim& symbol) { return std::ranges::count(defined, symbol) > 0; });

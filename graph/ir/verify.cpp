@@ -2,14 +2,16 @@
 
 #include <unordered_set>
 
+#include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter::ir {
 namespace {
 
 class SymbolCheck {
  public:
-  explicit SymbolCheck(const Graph& graph) : defined_(graph.signature().symbols()) {}
+  explicit SymbolCheck(const Graph& graph) : defined_(all_symbols(graph.signature())) {}
 
   void check(const Dim& dim, const std::function<std::string()>& user) const {
     for (const Dim& symbol : dim.symbols()) {
@@ -55,6 +57,7 @@ void check_operands_and_type(const Graph& graph, Value value) {
 
 void verify(const Graph& graph) {
   const SymbolCheck symbols(graph);
+  const SizeSources sources(graph);
   std::unordered_set<std::int64_t> ids;
   for (const Value value : graph.values()) {
     const Node& node = graph[value];
@@ -62,6 +65,11 @@ void verify(const Graph& graph) {
       fail(ErrorCode::invalid_argument, "{} repeats the id {}", describe(node), node.id);
     check_operands_and_type(graph, value);
     symbols.check(node);
+    for (const Value source : sources.of(node)) {
+      if (source < value) continue;
+      fail(ErrorCode::invalid_argument, "{} uses the size '{}' before {} finds it", describe(node),
+           graph.type(source).shape.front(), describe(graph[source]));
+    }
   }
   for (const Requirement& requirement : graph.requirements()) {
     const auto user = [&] { return fmt::format("the requirement {}", to_string(requirement)); };

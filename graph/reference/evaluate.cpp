@@ -4,6 +4,7 @@
 #include "sinter/graph/ir/builder.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 #include "sinter/graph/types/state_store.hpp"
 
 namespace sinter::reference {
@@ -27,6 +28,8 @@ Tensor evaluate_node(const ir::Node& node, std::span<const Tensor> operands, con
     return evaluate_primitive(
         node.op, {operands, node.type.dtype, sinter::evaluate(node.type.shape, bindings), bindings});
   } catch (const Error& error) {
+    if (const auto* call = node.as<ir::HostCall>(); call != nullptr && call->function)
+      throw;  // the user's own
     fail(error.code(), "{}: {}", describe(node), error.what());
   }
 }
@@ -49,7 +52,8 @@ std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inp
   const std::span<const ir::Output> updates = graph.outputs(ir::Output::Role::update);
   StateStore& store = StateStore::of(state);
   const StateStore::Lock lock(store, !updates.empty());
-  const Bindings bindings = bind_inputs(graph, inputs);
+  Bindings bindings = bind_inputs(graph, inputs);
+  const Signature signature = graph.signature();
   const ir::ValueMap<bool> live = live_nodes(graph);
   std::vector<ir::Value> order = graph.values();
   std::erase_if(order, [&](ir::Value value) { return !live[value] || graph[value].is<ir::Input>(); });
@@ -68,6 +72,11 @@ std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inp
     for (const ir::Value operand : graph[value].operands) {
       operands.push_back(*results[operand]);
       if (--uses_left[operand] == 0) results[operand].reset();
+    }
+    if (const auto* truncate = graph[value].as<ir::Truncate>()) {
+      const auto size = std::ranges::find(signature.found_sizes, truncate->size, &FoundSize::symbol);
+      find_size(signature, size - signature.found_sizes.begin(), operands[1].as_integer(0),
+                describe(graph[value]), bindings);
     }
     results[value] = evaluate_node(graph[value], operands, bindings);
   }

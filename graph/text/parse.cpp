@@ -5,6 +5,7 @@
 #include "sinter/graph/text/field_reader.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter::text {
 namespace {
@@ -46,7 +47,7 @@ class Parser {
     while (!accept_keyword("return")) parse_statement();
     parse_outputs();
     if (!scanner_.at_end()) scanner_.fail_expecting("nothing after the return statement");
-    fields_.check_symbols(graph_.signature().symbols());
+    fields_.check_symbols(all_symbols(graph_.signature()));
     scanner_.citing(0, [&] { ir::verify(graph_); });
     return std::move(graph_);
   }

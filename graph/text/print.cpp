@@ -2,11 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/text/number.hpp"
 #include "sinter/graph/text/text.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter::text {
 namespace {
@@ -22,6 +24,7 @@ std::vector<Value> canonical_order(const ir::Graph& graph) {
   std::vector<Value> order;
   ir::ValueMap<bool> placed(graph);
   ir::ValueMap<std::size_t> next_operand(graph);
+  const ir::SizeSources sources(graph);
   std::vector<Value> path;
   for (const Value root : roots) {
     if (!placed[root]) path.push_back(root);
@@ -30,11 +33,17 @@ std::vector<Value> canonical_order(const ir::Graph& graph) {
       if (next_operand[value] < graph[value].operands.size()) {
         const Value operand = graph[value].input(next_operand[value]++);
         if (!placed[operand]) path.push_back(operand);
-      } else {
-        placed[value] = true;
-        order.push_back(value);
-        path.pop_back();
+        continue;
       }
+      const std::vector<Value> needed = sources.of(graph[value]);
+      if (const auto late = std::ranges::find_if(needed, [&](Value source) { return !placed[source]; });
+          late != needed.end()) {
+        path.push_back(*late);
+        continue;
+      }
+      placed[value] = true;
+      order.push_back(value);
+      path.pop_back();
     }
   }
   return order;
@@ -82,7 +91,8 @@ std::string attributes_text(ir::Op op, const PrintOptions& options) {
   std::string text;
   for (const ir::Attribute& attribute : ir::attributes_of(op)) {
     const std::string value = std::visit(FieldText{options}, attribute.field);
-    if (!value.empty()) text += fmt::format(" {}{}{}", attribute.key, attribute.key.empty() ? "" : "=", value);
+    if (!value.empty())
+      text += fmt::format(" {}{}{}", attribute.key, attribute.key.empty() ? "" : "=", value);
   }
   return text;
 }
@@ -108,7 +118,7 @@ class Printer {
 
  private:
   void print_symbols() {
-    for (const Dim& symbol : graph_.signature().symbols()) {
+    for (const Dim& symbol : all_symbols(graph_.signature())) {
       const Interval bounds = symbol.bounds();
       if (bounds == Interval{}) continue;
       text_ += fmt::format("dim {} {}..{}\n", symbol, bounds.low,

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter {
 namespace {
@@ -16,18 +17,6 @@ std::string input_names(const Signature& signature) {
   names.reserve(signature.inputs.size());
   for (const Port& input : signature.inputs) names.push_back(fmt::format("'{}'", input.name));
   return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
-}
-
-// " with batch = 2, seq = 7", for the symbols of `dims`.
-std::string symbol_values(std::span<const Dim> dims, const Bindings& bindings) {
-  std::vector<std::string> values;
-  for (const Dim& dim : dims) {
-    for (const Dim& symbol : dim.symbols()) {
-      std::string value = fmt::format("{} = {}", symbol, symbol.evaluate(bindings));
-      if (std::ranges::find(values, value) == values.end()) values.push_back(std::move(value));
-    }
-  }
-  return values.empty() ? "" : fmt::format(" with {}", fmt::join(values, ", "));
 }
 
 void check_layout(const Port& input, const TensorView& given) {
@@ -79,18 +68,10 @@ void bind_shapes(const Signature& signature, std::span<const TensorView> given, 
     if (!std::ranges::equal(shape, given[i].extents, {},
                             [&](const Dim& dim) { return dim.evaluate(bindings); })) {
       fail(ErrorCode::shape_mismatch, "input '{}' must be {}{}, but is {}", inputs[i].name, inputs[i].type,
-           symbol_values(shape, bindings), type_of(given[i]));
+           describe_symbols(shape, bindings), type_of(given[i]));
     }
   }
-  for (const Requirement& requirement : signature.requirements) {
-    const std::int64_t left = requirement.left.evaluate(bindings);
-    const std::int64_t right = requirement.right.evaluate(bindings);
-    if (requirement.relation == Requirement::Relation::equal ? left != right : left > right) {
-      fail(ErrorCode::shape_mismatch, "the graph needs {}, which is false{}. Otherwise: {}",
-           to_string(requirement), symbol_values(std::array{requirement.left, requirement.right}, bindings),
-           requirement.reason);
-    }
-  }
+  check_requirements(signature, 0, bindings);
 }
 
 void check_count(const Signature& signature, std::size_t given) {

@@ -72,6 +72,8 @@ class Engine {
   }
 
   void visit(Value root) {
+    // Each does more than give a value: one calls the user, and the other defines a size.
+    if (graph_[root].is<ir::HostCall>() || graph_[root].is<ir::Truncate>()) return;
     const std::size_t first_draft = graph_.size();
     for (const Rule* rule : rules_.at(name_of(graph_[root].op))) {
       Rewriter rewrite(graph_, root, fast_math_);

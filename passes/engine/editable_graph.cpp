@@ -1,5 +1,6 @@
 #include "sinter/passes/engine/editable_graph.hpp"
 
+#include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
 
@@ -70,6 +71,7 @@ void EditableGraph::remove_unused(Value value, const std::function<void(const ir
     Slot& suspect = slot(suspects.back());
     suspects.pop_back();
     if (!suspect.live || !suspect.uses.empty() || suspect.node.is<ir::Input>()) continue;
+    if (suspect.node.is<ir::Truncate>()) continue;  // its size may still have uses
     for (std::size_t i = 0; i < suspect.places.size(); ++i) {
       unlink(suspect.node.operands[i], suspect.places[i]);
       suspects.push_back(suspect.node.operands[i]);
@@ -92,6 +94,8 @@ ir::Graph EditableGraph::finish() && {
     copy = open;
     path.emplace_back(value, 0);
   };
+  ir::SizeSources sources;
+  for (std::size_t i = 0; i < size(); ++i) sources.add(static_cast<Value>(i), slots_[i].node);
   const auto copy_with_operands = [&](Value start) {
     enter(start);
     while (!path.empty()) {
@@ -99,6 +103,12 @@ ir::Graph EditableGraph::finish() && {
       ir::Node& node = slot(value).node;
       if (path.back().second < node.operands.size()) {
         enter(node.operands[path.back().second++]);
+        continue;
+      }
+      const std::vector<Value> needed = sources.of(node);
+      const auto is_late = [&](Value source) { return copies[ir::position(source)] < Value{0}; };
+      if (const auto late = std::ranges::find_if(needed, is_late); late != needed.end()) {
+        enter(*late);
         continue;
       }
       for (Value& operand : node.operands) operand = copies[ir::position(operand)];

@@ -11,11 +11,12 @@ TensorType HostCall::infer(Inference& in) const {
 }
 
 Tensor HostCall::evaluate(const Evaluation& in) const {
+  Tensor result = in.zeros();
+  if (!function && result.size() == 0) return result;  // a tap that has been through graph text
   if (!function) fail(ErrorCode::unsupported, "graph text does not hold the function to call");
   std::vector<TensorView> operands;
   operands.reserve(in.operands.size());
   for (const Tensor& operand : in.operands) operands.push_back(operand.view());
-  Tensor result = in.zeros();
   (*function)(operands, result.mutable_view());
   return result;
 }
@@ -32,9 +33,8 @@ TensorType Truncate::infer(Inference& in) const {
 }
 
 Tensor Truncate::evaluate(const Evaluation& in) {
-  if (in.extents[0] > in[0].extents()[0]) {
+  if (in.extents[0] > in[0].extents()[0])
     fail(ErrorCode::index_out_of_range, "cannot keep {} of {} entries", in.extents[0], in[0].extents()[0]);
-  }
   return copy_strided(in[0], in.extents, dense_strides(in[0].extents()));
 }
 
