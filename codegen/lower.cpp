@@ -5,6 +5,8 @@
 #include "sinter/codegen/memory_plan.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
+#include "sinter/passes/fuse/host.hpp"
 
 namespace sinter {
 namespace {
@@ -33,6 +35,27 @@ std::vector<std::string> describe_nodes(const ir::Graph& graph, const fusion::Gr
   return nodes;
 }
 
+using Placer = std::function<BufferRef(const kernel::Binding&)>;
+
+HostStep host_step(const ir::Graph& graph, ir::Value value, const Program& program, const Placer& place) {
+  const ir::Node& node = graph[value];
+  HostStep step{.position = program.steps.size(), .node = describe(node)};
+  const auto pass = [&](ir::Value tensor) {
+    step.buffers.push_back(place({tensor}));
+    step.types.push_back(graph.type(tensor));
+  };
+  std::ranges::for_each(fusion::read_by_host(node), pass);
+  if (const auto* call = node.as<ir::HostCall>()) {
+    step.function = call->function;
+    pass(value);
+  } else {
+    const std::vector<FoundSize>& sizes = program.signature.found_sizes;
+    step.found_size =
+        std::ranges::find(sizes, node.as<ir::Truncate>()->size, &FoundSize::symbol) - sizes.begin();
+  }
+  return step;
+}
+
 }  // namespace
 
 LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
@@ -45,9 +68,17 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
     program.initial_state.push_back(*plan.graph[state].as<ir::Input>()->initial);
   program.slot_bytes = std::move(memory.slot_bytes);
 
-  const std::vector<Dim> symbols = program.signature.symbols();
+  const std::vector<Dim> symbols = all_symbols(program.signature);
+  const Placer place = [&](const kernel::Binding& binding) {
+    const auto* constant = plan.graph[binding.value].as<ir::Constant>();
+    return constant != nullptr ? lowered.constants.place(binding, constant->value) : places[binding.value];
+  };
   std::unordered_map<std::string, std::size_t> numbers;  // by each kernel's whole text, which omits nothing
   for (const fusion::Group& group : plan.groups) {
+    if (group.family == fusion::Family::host) {
+      program.host_steps.push_back(host_step(plan.graph, group.members.front().value, program, place));
+      continue;
+    }
     for (auto& [kernel, bindings, step] : scheduler.schedule(group, symbols)) {
       if (step.tasks == 0) continue;
       const auto [entry, added] = numbers.try_emplace(to_string(kernel), lowered.kernels.size());
@@ -56,11 +87,7 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
         lowered.nodes.push_back(describe_nodes(plan.graph, group));
       }
       step.kernel = entry->second;
-      for (const kernel::Binding& binding : bindings) {
-        const auto* constant = plan.graph[binding.value].as<ir::Constant>();
-        step.buffers.push_back(constant != nullptr ? lowered.constants.place(binding, constant->value)
-                                                   : places[binding.value]);
-      }
+      std::ranges::transform(bindings, std::back_inserter(step.buffers), place);
       program.steps.push_back(std::move(step));
     }
   }

@@ -1,5 +1,7 @@
 #include "sinter/codegen/memory_plan.hpp"
 
+#include "sinter/graph/types/run_sizes.hpp"
+
 namespace sinter {
 namespace {
 
@@ -10,11 +12,12 @@ class Planner {
  public:
   explicit Planner(const fusion::Plan& plan) : plan_(plan), last_reader_(plan.graph), is_output_(plan.graph) {
     result_.slots = ir::ValueMap<std::optional<std::size_t>>(plan.graph);
-    for (const ir::Output& output : plan.graph.outputs()) is_output_[output.value] = true;
+    for (const ir::Output& output : plan.graph.outputs())
+      is_output_[output.value] = output.role != ir::Output::Role::effect;
     for (const fusion::Group& group : plan.groups) {
       for (const fusion::Read& read : group.reads) last_reader_[read.source] = &group;
     }
-    for (const Dim& symbol : plan.graph.signature().symbols()) {
+    for (const Dim& symbol : all_symbols(plan.graph.signature())) {
       typical_.set(*symbol.symbol_name(),
                    std::clamp(typical_size, symbol.bounds().low, symbol.bounds().high));
     }
@@ -33,6 +36,10 @@ class Planner {
           occupy(*result_.slots[*replaced], member.value);
           dying.erase(replaced);
         }
+      }
+      for (const fusion::Member& member : group.members) {
+        const bool is_unread = result_.slots[member.value] && last_reader_[member.value] == nullptr;
+        if (is_unread) dying.push_back(member.value);  // an effect
       }
       for (const ir::Value value : dying)
         free_.emplace(typical_bytes_[*result_.slots[value]], *result_.slots[value]);

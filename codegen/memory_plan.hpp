@@ -7,7 +7,7 @@ namespace sinter {
 
 struct MemoryPlan {
   std::vector<std::vector<Dim>> slot_bytes;  // as in Program
-  // For each stored root that is not an output.
+  // For each stored root that is neither a result nor an update.
   ir::ValueMap<std::optional<std::size_t>> slots;
 };
 

@@ -15,6 +15,7 @@ target_sources(sinter_runtime PRIVATE
   cuda/gpu.cpp
   cuda/launches.cpp
   cuda/loaded_program.cpp
+  cuda/resident_state.cpp
   cuda/runner.cpp
   cuda/shared_library.cpp)
 target_link_libraries(sinter_runtime PRIVATE ${CMAKE_DL_LIBS})

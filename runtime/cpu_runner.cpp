@@ -32,6 +32,8 @@ class CpuRunner final : public Runner {
         launches_(program().steps.size()),
         state_buffers_(signature().state.size()) {
     for (const Step& step : program().steps) buffers_.resize(std::max(buffers_.size(), step.buffers.size()));
+    for (const HostStep& step : program().host_steps)
+      buffers_.resize(std::max(buffers_.size(), step.buffers.size()));
   }
 
   void reserve(const Bindings& bindings) override;
@@ -41,6 +43,7 @@ class CpuRunner final : public Runner {
   void execute(Inputs inputs, Outputs outputs, const Bindings& bindings) override;
   void* address(const BufferRef& buffer, Inputs inputs, Outputs outputs) const;
   void launch(std::size_t step, const Bindings& bindings);
+  void launch_until(std::size_t end, Inputs inputs, Outputs outputs, const Bindings& bindings);
 
   Launcher launcher_;
   std::vector<Launch> launches_;
@@ -49,23 +52,25 @@ class CpuRunner final : public Runner {
 
   std::shared_ptr<std::byte> arena_;
   std::int64_t arena_bytes_ = 0;
-  std::vector<void*> buffers_;  // of the step that is running
+  std::vector<void*> buffers_;   // of the step that is running
+  std::size_t steps_begun_ = 0;  // by the run at hand
 };
 
 void CpuRunner::reserve(const Bindings& bindings) {
   if (set_symbols(bindings)) prepared_ = false;
   if (prepared_) return;
 
-  const std::int64_t tensor_bytes = lay_out_slots(bindings, memory_alignment);
+  const SizeLimits limits(signature(), bindings);
+  const std::int64_t tensor_bytes = lay_out_slots(limits, memory_alignment);
   std::int64_t scratch_bytes = 0;
   for (std::size_t i = 0; i < launches_.size(); ++i) {
     const Step& step = program().steps[i];
     Launch& launch = launches_[i] = {.kernel = program().kernels[step.kernel],
                                      .buffers = buffers_.data(),
                                      .symbols = symbol_values().data(),
-                                     .tasks = step.tasks.evaluate(bindings),
-                                     .work = step.work.evaluate(bindings),
-                                     .scratch_bytes = step.scratch_bytes.evaluate(bindings)};
+                                     .tasks = limits.of(step.tasks),
+                                     .work = limits.of(step.work),
+                                     .scratch_bytes = limits.of(step.scratch_bytes)};
     if (launch.tasks > 0)
       scratch_bytes =
           std::max(scratch_bytes, checked_multiply(launch.scratch_bytes, launcher_.workers_for(launch)));
@@ -96,12 +101,27 @@ void* CpuRunner::address(const BufferRef& buffer, Inputs inputs, Outputs outputs
 
 void CpuRunner::launch(std::size_t step, const Bindings& bindings) {
   using Clock = std::chrono::steady_clock;
+  if (step >= first_late_step()) {
+    const Step& sizes = program().steps[step];
+    launches_[step].tasks = sizes.tasks.evaluate(bindings);
+    launches_[step].work = sizes.work.evaluate(bindings);
+    launches_[step].scratch_bytes = sizes.scratch_bytes.evaluate(bindings);
+  }
   const Clock::time_point start = profiling() ? Clock::now() : Clock::time_point();
   if (const Workspace* failed = launcher_.run(launches_[step])) {
     const IndexCheck& check = program().steps[step].checks.at(failed->failed_check);
     throw Error(ErrorCode::index_out_of_range, describe_failure(check, failed->failed_index, bindings));
   }
   if (profiling()) add_to_profile(step, std::chrono::duration<double>(Clock::now() - start).count());
+}
+
+void CpuRunner::launch_until(std::size_t end, Inputs inputs, Outputs outputs, const Bindings& bindings) {
+  const StandardFloatMode float_mode;
+  while (steps_begun_ < end) {
+    std::ranges::transform(program().steps[steps_begun_].buffers, buffers_.begin(),
+                           [&](const BufferRef& buffer) { return address(buffer, inputs, outputs); });
+    launch(steps_begun_++, bindings);
+  }
 }
 
 void CpuRunner::execute(Inputs inputs, Outputs outputs, const Bindings& bindings) {
@@ -113,17 +133,17 @@ void CpuRunner::execute(Inputs inputs, Outputs outputs, const Bindings& bindings
     state_buffers_[i] = signature().state[i].updated ? slot.host_for_writing()
                                                      : const_cast<std::byte*>(slot.host().bytes().data());
   }
-  const StandardFloatMode float_mode;
-  bool updating = false;
+  steps_begun_ = 0;
   try {
-    for (std::size_t step = 0; step < launches_.size(); ++step) {
-      updating = updating || program().steps[step].updates_state;
-      std::ranges::transform(program().steps[step].buffers, buffers_.begin(),
+    for (const HostStep& step : program().host_steps) {
+      launch_until(step.position, inputs, outputs, bindings);
+      std::ranges::transform(step.buffers, buffers_.begin(),
                              [&](const BufferRef& buffer) { return address(buffer, inputs, outputs); });
-      launch(step, bindings);
+      do_host_step(step, std::span(buffers_).first(step.buffers.size()));
     }
+    launch_until(launches_.size(), inputs, outputs, bindings);
   } catch (...) {
-    if (updating) state().lose_updated();
+    note_failure(steps_begun_);
     throw;
   }
 }

@@ -14,8 +14,9 @@ const Signature& Executable::signature() const { return program_->signature; }
 
 std::vector<Extents> Executable::output_shapes(std::span<const Extents> input_shapes) const {
   const Bindings bindings = signature().bind(input_shapes);
+  const SizeLimits limits(signature(), bindings);
   std::vector<Extents> shapes;
-  for (const Port& output : signature().outputs) shapes.push_back(evaluate(output.type.shape, bindings));
+  for (const Port& output : signature().outputs) shapes.push_back(limits.of(output.type.shape));
   return shapes;
 }
 
@@ -33,6 +34,8 @@ Context::~Context() = default;
 
 Runner& Context::runner() const {
   if (!runner_) throw Error(ErrorCode::invalid_argument, "this Context has been moved from");
+  if (runner_->in_callback())
+    throw Error(ErrorCode::invalid_argument, "a callback cannot use the Context that calls it");
   return *runner_;
 }
 
@@ -47,6 +50,7 @@ std::vector<Tensor> Context::run(std::span<const Tensor> inputs) {
   for (const Tensor& input : inputs) input_views.push_back(input.view());
   Bindings bindings;
   signature.bind(input_views, bindings);
+  const SizeLimits limits(signature, bindings);
 
   std::vector<Tensor> outputs;
   std::vector<MutableTensorView> output_views;
@@ -54,15 +58,25 @@ std::vector<Tensor> Context::run(std::span<const Tensor> inputs) {
   output_views.reserve(signature.outputs.size());
   for (const Port& output : signature.outputs) {
     output_views.push_back(
-        outputs.emplace_back(output.type.dtype, evaluate(output.type.shape, bindings)).mutable_view());
+        outputs.emplace_back(output.type.dtype, limits.of(output.type.shape)).mutable_view());
   }
   run(input_views, output_views);
+  if (signature.found_sizes.empty()) return outputs;
+
+  const std::vector<Extents> shapes = output_shapes();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    Tensor& output = outputs[i];
+    if (output.extents() != shapes[i])
+      output = Tensor(TensorView{output.dtype(), shapes[i], output.bytes().data()});
+  }
   return outputs;
 }
 
 std::vector<Tensor> Context::run(const NamedTensors& inputs) {
   return run(runner().signature().in_order(inputs));
 }
+
+std::vector<Extents> Context::output_shapes() const { return runner().output_shapes(); }
 
 State Context::state() const { return runner().state().shared(); }
 

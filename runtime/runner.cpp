@@ -1,29 +1,91 @@
 #include "sinter/runtime/runner.hpp"
 
+#include <cstring>
 #include <utility>
 
 #include "sinter/graph/types/dim_terms.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter {
+namespace {
+
+std::size_t steps_before_first_found_size(const Program& program) {
+  for (const HostStep& step : program.host_steps) {
+    if (step.found_size) return step.position;
+  }
+  return program.steps.size();
+}
+
+}  // namespace
 
 Runner::Runner(std::shared_ptr<const Program> program, const ContextOptions& options)
     : program_(std::move(program)),
       state_(*program_, options.state),
       symbols_(signature().symbols()),
-      symbol_values_(symbols_.size()),
-      slot_offsets_(program_->slot_bytes.size()) {
+      symbol_values_(symbols_.size() + signature().found_sizes.size()),
+      slot_offsets_(program_->slot_bytes.size()),
+      first_late_step_(steps_before_first_found_size(*program_)) {
   for (const Dim& symbol : symbols_) bindings_.set(*symbol.symbol_name(), 0);
   spans_.reserve(signature().inputs.size() + signature().outputs.size());
 }
 
 void Runner::run(Inputs inputs, Outputs outputs) {
+  succeeded_ = false;
   signature().bind(inputs, bindings_);
   check_outputs(outputs);
   check_overlaps(inputs, outputs);
   const StateStore::Lock lock = state_.lock();
   state_.check_folded();
+  std::ranges::fill(std::span(symbol_values_).subspan(symbols_.size()), 0);
   execute(inputs, outputs, bindings_);
+  succeeded_ = true;
+}
+
+std::vector<Extents> Runner::output_shapes() const {
+  if (!succeeded_)
+    fail(ErrorCode::invalid_argument, "output_shapes: there has been no run, or the last one failed");
+  std::vector<Extents> shapes;
+  shapes.reserve(signature().outputs.size());
+  for (const Port& output : signature().outputs) shapes.push_back(evaluate(output.type.shape, bindings_));
+  return shapes;
+}
+
+void Runner::do_host_step(const HostStep& step, std::span<void* const> buffers) {
+  if (!step.found_size) return call(step, buffers);
+  std::int64_t value = 0;
+  std::memcpy(&value, buffers.front(), sizeof value);
+  find_size(signature(), *step.found_size, value, step.node, bindings_);
+  symbol_values_[symbols_.size() + *step.found_size] = value;
+}
+
+void Runner::call(const HostStep& step, std::span<void* const> buffers) {
+  std::vector<Extents> extents;
+  std::vector<TensorView> operands;
+  extents.reserve(buffers.size());
+  operands.reserve(buffers.size());
+  for (const TensorType& type : step.types) extents.push_back(evaluate(type.shape, bindings_));
+  for (std::size_t i = 0; i + 1 < buffers.size(); ++i)
+    operands.push_back({step.types[i].dtype, extents[i], buffers[i]});
+  const MutableTensorView result{step.types.back().dtype, extents.back(), buffers.back()};
+  const std::int64_t bytes = byte_count(result.dtype, result.extents);
+  if (!step.function) {
+    if (bytes == 0) return;  // a tap that has been through graph text
+    fail(ErrorCode::unsupported, "{}: graph text does not hold the function to call", step.node);
+  }
+  if (bytes > 0) std::memset(result.data, 0, bytes);
+  in_callback_ = true;
+  try {
+    (*step.function)(operands, result);
+  } catch (...) {
+    in_callback_ = false;
+    throw;
+  }
+  in_callback_ = false;
+}
+
+void Runner::note_failure(std::size_t steps_begun) const {
+  if (std::ranges::any_of(std::span(program_->steps).first(steps_begun), &Step::updates_state))
+    state_.lose_updated();
 }
 
 void Runner::check_outputs(Outputs outputs) const {
@@ -32,15 +94,17 @@ void Runner::check_outputs(Outputs outputs) const {
     fail(ErrorCode::invalid_argument, "the graph has {} outputs, but {} buffers were given", ports.size(),
          outputs.size());
   }
+  const SizeLimits limits(signature(), bindings_);
   for (std::size_t i = 0; i < ports.size(); ++i) {
     const Port& port = ports[i];
     const MutableTensorView& output = outputs[i];
     const bool same_dtype = output.dtype == port.type.dtype;
     if (!same_dtype || !std::ranges::equal(port.type.shape, output.extents, {},
-                                           [&](const Dim& dim) { return dim.evaluate(bindings_); })) {
+                                           [&](const Dim& dim) { return limits.of(dim); })) {
+      const bool is_found = sizes_needed(signature(), element_count(port.type.shape)) > 0;
       fail(same_dtype ? ErrorCode::shape_mismatch : ErrorCode::type_mismatch,
-           "output '{}' is {} in this run, but its buffer is {}", port.name,
-           TensorType{port.type.dtype, to_shape(evaluate(port.type.shape, bindings_))},
+           "output '{}' is {}{} in this run, but its buffer is {}", port.name, is_found ? "up to " : "",
+           TensorType{port.type.dtype, to_shape(limits.of(port.type.shape))},
            TensorType{output.dtype, to_shape(output.extents)});
     }
     if (output.data == nullptr && byte_count(output.dtype, output.extents) > 0)
@@ -83,11 +147,11 @@ bool Runner::set_symbols(const Bindings& bindings) {
   return changed;
 }
 
-std::int64_t Runner::lay_out_slots(const Bindings& bindings, std::int64_t alignment) {
+std::int64_t Runner::lay_out_slots(const SizeLimits& limits, std::int64_t alignment) {
   std::int64_t end = 0;
   for (std::size_t slot = 0; slot < slot_offsets_.size(); ++slot) {
     std::int64_t largest = 0;
-    for (const Dim& bytes : program_->slot_bytes[slot]) largest = std::max(largest, bytes.evaluate(bindings));
+    for (const Dim& bytes : program_->slot_bytes[slot]) largest = std::max(largest, limits.of(bytes));
     slot_offsets_[slot] = end;
     end = checked_add(end, checked_round_up(largest, alignment));
   }

@@ -1,6 +1,7 @@
 // What a Context does on any back end: checks a run's buffers, and lays out the arena's slots for its sizes.
 #pragma once
 
+#include "sinter/graph/types/run_sizes.hpp"
 #include "sinter/runtime/bound_state.hpp"
 #include "sinter/runtime/executable.hpp"
 
@@ -16,6 +17,9 @@ class Runner {
   const Signature& signature() const { return program_->signature; }
   const BoundState& state() const { return state_; }
   void run(Inputs inputs, Outputs outputs);
+  // Whether a function of the user's has been called by the run, and has not returned.
+  bool in_callback() const { return in_callback_; }
+  std::vector<Extents> output_shapes() const;
   virtual void reserve(const Bindings& bindings) = 0;
   virtual void synchronize() {}
   virtual std::int64_t arena_bytes() const = 0;
@@ -26,16 +30,25 @@ class Runner {
  protected:
   Runner(std::shared_ptr<const Program> program, const ContextOptions& options);
 
-  // Takes buffers that fit the signature under `bindings`. The state is locked.
+  // Takes buffers that fit the signature under `bindings`, which gains each size as it is found. The state is
+  // locked.
   virtual void execute(Inputs inputs, Outputs outputs, const Bindings& bindings) = 0;
 
   const Program& program() const { return *program_; }
-  // Updates `symbol_values`, and tells whether that changed them.
+  // Puts the inputs' symbols in `symbol_values`, and tells whether that changed them.
   bool set_symbols(const Bindings& bindings);
   const std::vector<std::int64_t>& symbol_values() const { return symbol_values_; }
   // Updates `slot_offset`, and returns the aligned end of the last slot.
-  std::int64_t lay_out_slots(const Bindings& bindings, std::int64_t alignment);
+  std::int64_t lay_out_slots(const SizeLimits& limits, std::int64_t alignment);
   std::int64_t slot_offset(std::size_t slot) const { return slot_offsets_[slot]; }
+
+  // The steps from this one on may use a found size, so each run measures them as it gets there.
+  std::size_t first_late_step() const { return first_late_step_; }
+  // `buffers` are the step's, in host memory.
+  void do_host_step(const HostStep& step, std::span<void* const> buffers);
+
+  // For a run that has failed, in which only so many steps may have done anything.
+  void note_failure(std::size_t steps_begun) const;
 
   bool profiling() const { return profiling_; }
   void add_to_profile(std::size_t step, double seconds);
@@ -48,6 +61,7 @@ class Runner {
     bool written = false;
   };
 
+  void call(const HostStep& step, std::span<void* const> buffers);
   void check_outputs(Outputs outputs) const;
   void check_overlaps(Inputs inputs, Outputs outputs);
 
@@ -58,6 +72,9 @@ class Runner {
   std::vector<BufferSpan> spans_;  // kept, so that a run allocates nothing
   std::vector<std::int64_t> symbol_values_;
   std::vector<std::int64_t> slot_offsets_;
+  std::size_t first_late_step_;
+  bool succeeded_ = false;  // the last run
+  bool in_callback_ = false;
 
   bool profiling_ = false;
   std::vector<KernelTime> profile_;

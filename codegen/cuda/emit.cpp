@@ -54,7 +54,7 @@ class Emitter {
  public:
   explicit Emitter(const kernel::Kernel& kernel) : kernel_(kernel) {}
 
-  std::string emit(const std::string& name, std::size_t symbols) && {
+  std::string emit(const std::string& name, std::size_t symbols, bool guarded) && {
     text_ =
         fmt::format("KERNEL({}) {}({}) {{\n", kernel_.threads, name, fmt::join(parameters(symbols), ", "));
     for (std::size_t i = 0; i < kernel_.buffers.size(); ++i) {
@@ -62,6 +62,8 @@ class Emitter {
       if (buffer.argument == BufferInfo::in_shared)
         line("SHARED_ARRAY({}, b{}, {});", type_name(buffer.dtype), i, buffer.shared_elements);
     }
+    // A fault of this very step may reach only some of a block's threads, and all must get to its barriers.
+    if (guarded) line("if (fault->step_plus_one != 0 && fault->step_plus_one != step + 1) return;");
     emit(kernel_.body);
     return std::move(text_) + "}\n";
   }
@@ -304,8 +306,9 @@ class Emitter {
 
 }  // namespace
 
-std::string emit_kernel(const kernel::Kernel& kernel, const std::string& name, std::size_t symbols) {
-  return Emitter(kernel).emit(name, symbols);
+std::string emit_kernel(const kernel::Kernel& kernel, const std::string& name, std::size_t symbols,
+                        bool guarded) {
+  return Emitter(kernel).emit(name, symbols, guarded);
 }
 
 }  // namespace sinter::cuda

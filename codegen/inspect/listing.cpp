@@ -5,6 +5,7 @@
 #include "sinter/codegen/cuda/module.hpp"
 #include "sinter/codegen/cuda/nvrtc.hpp"
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
+#include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
@@ -59,7 +60,9 @@ std::string listing(const Graph& graph, Listing kind, const CompileOptions& opti
          "a CUDA target has no LLVM IR or assembly. Ask for its CUDA source or PTX");
   }
   verify(graph.ir());
-  const fusion::Plan plan = fusion::fuse(passes::optimize(graph.ir(), options.passes), options.passes);
+  ir::Graph source =
+      GraphState::of(graph).snapshot([&](const std::string&) { return options.fold_state; }).graph;
+  const fusion::Plan plan = fusion::fuse(passes::optimize(std::move(source), options.passes), options.passes);
   if (kind == Listing::fusion) return to_string(plan);
   if (gpu || kind == Listing::cuda || kind == Listing::ptx)
     return cuda_listing(plan, kind, gpu.value_or(CudaOptions{}));

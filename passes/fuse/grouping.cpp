@@ -41,6 +41,7 @@ class Grouper {
   void add(ir::Value root) {
     int place = static_cast<int>(groups_.size());
     groups_.emplace_back();
+    if (plan_.graph[root].is<ir::Truncate>()) last_found_size_ = place;
     settle(group_of(plan_, root), place);
     const std::vector<Read> reads = groups_[place]->reads;
 
@@ -78,6 +79,7 @@ class Grouper {
   int try_join(int place, int other) {
     const int first = std::min(place, other);
     const int second = std::max(place, other);
+    if (first < last_found_size_) return place;
     if (groups_[first]->nodes.size() + groups_[second]->nodes.size() > largest_kernel) return place;
     const bool rises = can_rise(second, first);
     // Sinking a gradient to its update, at the end of the run, would keep all that it reads alive until then.
@@ -137,6 +139,7 @@ class Grouper {
 
   const Plan& plan_;
   std::vector<std::optional<Group>> groups_;
+  int last_found_size_ = none;  // no group crosses it, as a later one may use the size
   ir::ValueMap<int> owner_;
   ir::ValueMap<std::vector<ir::Value>> readers_;
   ir::ValueMap<std::optional<ir::Value>> overwritten_;   // the state, for an update

@@ -1,6 +1,8 @@
 #include "sinter/passes/fuse/legality.hpp"
 
+#include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/passes/fuse/host.hpp"
 
 namespace sinter::fusion {
 namespace {
@@ -90,7 +92,7 @@ Dim ranks_used(const ir::Graph& graph, ir::Value order, int axis) {
     if (slice == nullptr || slice->axis != axis || slice->start != 0 || slice->step != 1) return all;
     used = max(used, slice->size);
   }
-  return used;
+  return ir::SizeSources(graph).of(used).empty() ? used : all;  // a found size may come after the sort
 }
 
 // Only a scan reads its operands at the point that it is computing.
@@ -113,6 +115,15 @@ Group line_group(const Plan& plan, ir::Value root, int axis) {
         regular);
   group.members.push_back({root, counters_over(group.space)});
   sort_and_deduplicate(group.nodes);
+  return group;
+}
+
+Group host_group(const Plan& plan, ir::Value root) {
+  const Shape& space = plan.graph.type(root).shape;
+  Group group{
+      .family = Family::host, .space = space, .members = {{root, counters_over(space)}}, .nodes = {root}};
+  for (const ir::Value operand : read_by_host(plan.graph[root]))
+    group.reads.push_back({root, operand, 0, false});
   return group;
 }
 
@@ -229,6 +240,7 @@ int count_scattered_reads(const Group& group) {
 
 Group group_of(const Plan& plan, ir::Value root) {
   const ir::Node& node = plan.graph[root];
+  if (is_for_host(node)) return host_group(plan, root);
   if (const std::optional<int> axis = line_axis(node)) return line_group(plan, root, *axis);
   if (!node.is<ir::Reduce>() && !node.is<ir::MatMul>() && !node.is<ir::Conv>() && !node.is<ir::Attention>())
     return pointwise_group(plan, root);
@@ -253,6 +265,7 @@ Group group_of(const Plan& plan, ir::Value root) {
 }
 
 std::optional<Group> merge(const Plan& plan, const Group& earlier, const Group& later) {
+  if (earlier.family == Family::host || later.family == Family::host) return std::nullopt;
   const bool later_leads = earlier.family == Family::pointwise && later.family != Family::pointwise;
   const Group& leader = later_leads ? later : earlier;
   const Group& follower = later_leads ? earlier : later;

@@ -37,6 +37,16 @@ ir::Value sum_of_products(ir::Builder& build, const ir::Node& matmul) {
   return build.broadcast(build.cast(sums, matmul.type.dtype), matmul.type.shape);
 }
 
+// The entries that it keeps are a view, so the Truncate is left only to define their number.
+ir::Value slice_after(ir::Graph& target, ir::Node truncate) {
+  ir::Node slice{.op = ir::Slice{0, 0, truncate.type.shape.front()},
+                 .operands = {truncate.input(0)},
+                 .origins = truncate.origins,
+                 .name = std::exchange(truncate.name, {})};
+  target.add(std::move(truncate));
+  return target.add(std::move(slice));
+}
+
 // These do better than their decompositions: attention in memory, and GELU in accuracy.
 bool has_own_lowering(const ir::Node& node) {
   return node.is<ir::Attention>() || (node.is<ir::Gelu>() && !node.as<ir::Gelu>()->approximate);
@@ -93,6 +103,7 @@ ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
   if (!plain.state().empty()) plain = hoist_state_scalars(plain);
   return separate_outputs(transform(plain, [&](ir::Graph& target, ir::Node node) {
     ir::Builder build(target, node.origins);
+    if (node.is<ir::Truncate>()) return slice_after(target, std::move(node));
     if (node.is<ir::Concat>()) nest_pieces(build, node);
     if (!for_fusion || !(is_product_with_column(target, node) || is_depthwise(node)))
       return target.add(std::move(node));

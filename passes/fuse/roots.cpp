@@ -1,6 +1,7 @@
 #include "sinter/passes/fuse/roots.hpp"
 
 #include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/passes/fuse/host.hpp"
 
 namespace sinter::fusion {
 namespace {
@@ -78,6 +79,11 @@ class RootChooser {
       const ir::Node& node = graph_[value];
       if (node.is<ir::Input>() || node.is<ir::Constant>()) continue;
       for (std::size_t slot = 0; slot < node.operands.size(); ++slot) settle_operand(node, slot);
+      if (is_for_host(node)) {
+        for (const ir::Value operand : read_by_host(node)) make_root(operand);
+        plan_.is_root[value] = true;
+        continue;
+      }
       keep_within_limits(value);
       const bool shared = plan_.uses[value] > 1 && !is_view(node.op) && !is_free(expressions_[value]);
       if (shared || is_contraction(node) || node.is<ir::Reduce>() || line_axis(node))

@@ -1,5 +1,6 @@
 #include "sinter/passes/fuse/updates.hpp"
 
+#include "sinter/passes/fuse/host.hpp"
 #include "sinter/passes/fuse/legality.hpp"
 
 namespace sinter::fusion {
@@ -23,7 +24,7 @@ std::size_t end_of_risk(const Plan& plan) {
   for (std::size_t place = 0; place < plan.groups.size(); ++place) {
     for (const ir::Value value : plan.groups[place].nodes) {
       const ir::Node& node = plan.graph[value];
-      if (node.is<ir::HostCall>() || node.is<ir::Truncate>()) end = place + 1;
+      if (is_for_host(node)) end = place + 1;
       const std::optional<int> axis = indexed_axis(node);
       if (!axis) continue;
       const Dim& extent = plan.graph.type(node.input(0)).shape[*axis];

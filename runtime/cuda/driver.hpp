@@ -91,6 +91,8 @@ struct KernelNode {
   X(create_event, cuEventCreate, EventHandle*, unsigned)                                               \
   X(destroy_event, cuEventDestroy_v2, EventHandle)                                                     \
   X(record_event, cuEventRecord, EventHandle, StreamHandle)                                            \
+  X(wait_for_event, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                            \
+  X(synchronize_event, cuEventSynchronize, EventHandle)                                                \
   X(get_elapsed_time, cuEventElapsedTime, float*, EventHandle, EventHandle)
 
 struct Driver {

@@ -26,7 +26,7 @@ void FaultLog::expect(std::uint64_t sizes_id, const Bindings& bindings, StreamHa
   in_flight_.try_emplace(sizes_id, bindings);
 }
 
-std::optional<std::string> FaultLog::finish(StreamHandle stream) {
+std::optional<FaultLog::Failure> FaultLog::finish(StreamHandle stream) {
   collect(stream);
   return std::exchange(failure_, std::nullopt);
 }
@@ -39,8 +39,10 @@ void FaultLog::collect(StreamHandle stream) {
   driver.check(driver.synchronize_stream(stream), "finish a run");
   if (fault.step_plus_one != 0) {
     const std::uint64_t number = fault.step_plus_one - 1;
-    const IndexCheck& check = steps_[number % steps_.size()].checks.at(fault.check);
-    if (!failure_) failure_ = describe_failure(check, fault.index, in_flight_.at(number / steps_.size()));
+    const std::size_t step = number % steps_.size();
+    const IndexCheck& check = steps_[step].checks.at(fault.check);
+    if (!failure_)
+      failure_ = {step, describe_failure(check, fault.index, in_flight_.at(number / steps_.size()))};
     driver.check(driver.set_bytes(address(), 0, sizeof fault, stream), "clear memory");
     driver.check(driver.synchronize_stream(stream), "clear memory");
   }

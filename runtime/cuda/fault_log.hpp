@@ -12,6 +12,11 @@ namespace sinter::cuda {
 // an id, which is part of the number that a kernel reports as its step.
 class FaultLog {
  public:
+  struct Failure {
+    std::size_t step = 0;
+    std::string message;
+  };
+
   FaultLog(const std::shared_ptr<const Gpu>& gpu, const std::vector<Step>& steps);
 
   DeviceAddress address() const { return record_.address(); }
@@ -22,7 +27,7 @@ class FaultLog {
   // These two need a Gpu::Scope. The first comes before each run's launches.
   void expect(std::uint64_t sizes_id, const Bindings& bindings, StreamHandle stream);
   // Waits for the stream, and describes the first index that has failed since the last call.
-  std::optional<std::string> finish(StreamHandle stream);
+  std::optional<Failure> finish(StreamHandle stream);
 
  private:
   void collect(StreamHandle stream);
@@ -31,7 +36,7 @@ class FaultLog {
   bool has_checks_;
   Allocation record_;
   std::map<std::uint64_t, Bindings> in_flight_;
-  std::optional<std::string> failure_;
+  std::optional<Failure> failure_;
 };
 
 }  // namespace sinter::cuda

@@ -40,6 +40,18 @@ class Gpu {
     const Gpu& gpu_;
   };
 
+  // Within a Scope, gives the thread back the context that it had before, for code that is not Sinter's.
+  class Recess {
+   public:
+    explicit Recess(const Gpu& gpu) : gpu_(gpu) { gpu.pop_context(); }
+    Recess(const Recess&) = delete;
+    Recess& operator=(const Recess&) = delete;
+    ~Recess() { gpu_.driver_.push_context(gpu_.context_); }
+
+   private:
+    const Gpu& gpu_;
+  };
+
   // For destructors, after some Scope has been opened. A failure is ignored: the process is ending or the
   // context is lost, and either way the driver takes everything back.
   template <typename Handle>

@@ -1,7 +1,7 @@
 // The contract between generated CUDA kernels and the runtime. A kernel is `extern "C"`, runs on a grid and
 // blocks of one dimension, uses only static shared memory, and takes these parameters, each of 8 bytes:
 //   a pointer for each of the step's buffers, aligned at least to its element
-//   the value of each of the signature's symbols
+//   the value of each of the inputs' symbols, and then of each found size
 //   a pointer to the scratch, aligned to 16 bytes
 //   a pointer to the run's DeviceFault
 //   a number that tells the runtime which step this is
@@ -12,7 +12,8 @@
 namespace sinter::cuda {
 
 // Zero until an index fails. The first thread to meet an index out of range fills it in, and all go on with
-// element 0, so a bad index never becomes a bad access.
+// element 0, so a bad index never becomes a bad access. In a program that updates state, later steps then do
+// nothing.
 struct DeviceFault {
   std::uint64_t step_plus_one = 0;
   std::uint64_t check = 0;

@@ -4,6 +4,7 @@
 
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/memory.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter::cuda {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 constexpr std::size_t most_parameters = 4096 / 8;
 
 void check_parameter_counts(const Program& program) {
-  const std::size_t others = program.signature.symbols().size() + fixed_parameters;
+  const std::size_t others = all_symbols(program.signature).size() + fixed_parameters;
   for (const Step& step : program.steps) {
     if (step.buffers.size() + others <= most_parameters) continue;
     fail(ErrorCode::unsupported, "kernel '{}' takes {} parameters, but CUDA allows {}", step.name,

@@ -7,6 +7,7 @@
 #include "sinter/runtime/cuda/fault_log.hpp"
 #include "sinter/runtime/cuda/launches.hpp"
 #include "sinter/runtime/cuda/loaded_program.hpp"
+#include "sinter/runtime/cuda/resident_state.hpp"
 
 namespace sinter::cuda {
 namespace {
@@ -34,6 +35,19 @@ void check_device_buffer(const Gpu& gpu, const View& view, std::string_view role
   }
 }
 
+// Whether a run may find a bad index when it has begun to update the state. It must then mark the state as
+// lost before anyone else can look.
+bool may_fail_while_updating(const std::vector<Step>& steps) {
+  return std::any_of(std::ranges::find_if(steps, &Step::updates_state), steps.end(),
+                     [](const Step& step) { return !step.checks.empty(); });
+}
+
+// The steps from `begin` to below `end`, which no host step interrupts.
+struct Stretch {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
 // The arena holds the slots, then the scratch, then a stand-in for each host buffer of the run. Ports are
 // numbered with the inputs first.
 class CudaRunner final : public Runner {
@@ -55,12 +69,14 @@ class CudaRunner final : public Runner {
 
   void execute(Inputs inputs, Outputs outputs, const Bindings& bindings) override;
   void measure(const Bindings& bindings);
+  void count_blocks(Stretch steps, const Bindings& bindings);
   void place_ports();
   void grow_arena(std::int64_t bytes);
   DeviceAddress address(const BufferRef& buffer) const;
-  std::vector<KernelLaunch> kernel_launches() const;
-  void enqueue_kernels(const Bindings& bindings);
-  void time_kernels(const Bindings& bindings);
+  std::vector<KernelLaunch> kernel_launches(Stretch steps) const;
+  void enqueue_kernels(Stretch steps, const Bindings& bindings);
+  void time_kernels(Stretch steps, const Bindings& bindings);
+  void stop_for_host(const HostStep& step, const Bindings& bindings);
   void run_to_completion(Inputs inputs, Outputs outputs, const Bindings& bindings);
   void finish(std::string_view when);
 
@@ -70,6 +86,8 @@ class CudaRunner final : public Runner {
   Owned<StreamHandle> own_stream_;
   StreamHandle stream_;
   bool in_flight_ = false;
+  bool always_waits_;
+  ResidentState resident_;
   FaultLog faults_;
   GraphCache graphs_;
   std::optional<Allocation> arena_;
@@ -83,7 +101,9 @@ class CudaRunner final : public Runner {
   std::int64_t scratch_end_ = 0;
   std::vector<PortBuffer> ports_;
 
-  GraphCache::Key key_;  // of the run at hand
+  // Of the run at hand.
+  GraphCache::Key key_;
+  std::size_t steps_begun_ = 0;  // later ones have done nothing
 };
 
 CudaRunner::CudaRunner(std::shared_ptr<const Program> compiled, std::shared_ptr<const LoadedProgram> loaded,
@@ -93,6 +113,8 @@ CudaRunner::CudaRunner(std::shared_ptr<const Program> compiled, std::shared_ptr<
       gpu_(*loaded_->gpu()),
       driver_(gpu_.driver()),
       stream_(static_cast<StreamHandle>(options.stream)),
+      always_waits_(!program().host_steps.empty() || may_fail_while_updating(program().steps)),
+      resident_(loaded_->gpu(), state(), signature().state),
       faults_(loaded_->gpu(), program().steps),
       graphs_(options.max_graphs),
       blocks_(program().steps.size()),
@@ -114,25 +136,31 @@ void CudaRunner::measure(const Bindings& bindings) {
   if (measured_) return;
 
   ++sizes_id_;
-  scratch_offset_ = lay_out_slots(bindings, device_alignment);
+  count_blocks({0, first_late_step()}, bindings);
+  const SizeLimits limits(signature(), bindings);
+  scratch_offset_ = lay_out_slots(limits, device_alignment);
   scratch_end_ = scratch_offset_;
-  for (std::size_t i = 0; i < blocks_.size(); ++i) {
+  for (const Step& step : program().steps) {
+    if (limits.of(step.tasks) > 0)
+      scratch_end_ = std::max(scratch_end_, checked_add(scratch_offset_, limits.of(step.scratch_bytes)));
+  }
+  auto buffer = ports_.begin();
+  for (const std::vector<Port>* ports : {&signature().inputs, &signature().outputs}) {
+    for (const Port& port : *ports)
+      (buffer++)->bytes = byte_count(port.type.dtype, limits.of(port.type.shape));
+  }
+  measured_ = true;
+}
+
+void CudaRunner::count_blocks(Stretch steps, const Bindings& bindings) {
+  for (std::size_t i = steps.begin; i < steps.end; ++i) {
     const Step& step = program().steps[i];
     blocks_[i] = step.tasks.evaluate(bindings);
     if (blocks_[i] > most_blocks) {
       fail(ErrorCode::unsupported, "kernel '{}' needs {} blocks at these sizes, but CUDA allows {}",
            step.name, blocks_[i], most_blocks);
     }
-    if (blocks_[i] > 0)
-      scratch_end_ =
-          std::max(scratch_end_, checked_add(scratch_offset_, step.scratch_bytes.evaluate(bindings)));
   }
-  auto buffer = ports_.begin();
-  for (const std::vector<Port>* ports : {&signature().inputs, &signature().outputs}) {
-    for (const Port& port : *ports)
-      (buffer++)->bytes = byte_count(port.type.dtype, evaluate(port.type.shape, bindings));
-  }
-  measured_ = true;
 }
 
 void CudaRunner::place_ports() {
@@ -167,16 +195,16 @@ DeviceAddress CudaRunner::address(const BufferRef& buffer) const {
   switch (buffer.space) {
     case BufferRef::Space::input: return ports_[buffer.index].address;
     case BufferRef::Space::output: return ports_[signature().inputs.size() + buffer.index].address;
-    case BufferRef::Space::state: fail(ErrorCode::unsupported, "state is not supported on CUDA");
+    case BufferRef::Space::state: return resident_.addresses()[buffer.index];
     case BufferRef::Space::constant: return loaded_->constant(buffer.index) + buffer.offset;
     case BufferRef::Space::arena: break;
   }
   return arena_->address() + slot_offset(buffer.index);
 }
 
-std::vector<KernelLaunch> CudaRunner::kernel_launches() const {
+std::vector<KernelLaunch> CudaRunner::kernel_launches(Stretch steps) const {
   std::vector<KernelLaunch> kernels;
-  for (std::size_t i = 0; i < blocks_.size(); ++i) {
+  for (std::size_t i = steps.begin; i < steps.end; ++i) {
     if (blocks_[i] == 0) continue;
     const Step& step = program().steps[i];
     std::vector<std::uint64_t> values;
@@ -195,33 +223,37 @@ std::vector<KernelLaunch> CudaRunner::kernel_launches() const {
   return kernels;
 }
 
-void CudaRunner::enqueue_kernels(const Bindings& bindings) {
-  if (std::ranges::all_of(blocks_, [](std::int64_t blocks) { return blocks == 0; })) return;
+void CudaRunner::enqueue_kernels(Stretch steps, const Bindings& bindings) {
+  const auto is_zero = [](std::int64_t blocks) { return blocks == 0; };
+  if (std::all_of(blocks_.data() + steps.begin, blocks_.data() + steps.end, is_zero)) return;
   key_.assign(symbol_values().begin(), symbol_values().end());
+  key_.push_back(steps.begin);
   for (const PortBuffer& port : ports_) key_.push_back(port.address);
+  key_.insert(key_.end(), resident_.addresses().begin(), resident_.addresses().end());
   GraphCache::Entry* entry = graphs_.find(key_);
-  if (entry == nullptr) {
-    faults_.expect(sizes_id_, bindings, stream_);
-    for (const KernelLaunch& kernel : kernel_launches()) launch(gpu_, kernel, stream_);
-    return;
-  }
-  if (!entry->graph) {
-    entry->graph = instantiate(gpu_, kernel_launches());
+  if (entry != nullptr && !entry->graph) {
+    entry->graph = instantiate(gpu_, kernel_launches(steps));
     entry->sizes_id = sizes_id_;
   }
-  faults_.expect(entry->sizes_id, bindings, stream_);
-  driver_.check(driver_.launch_graph(entry->graph.get(), stream_), "launch a graph");
+  faults_.expect(entry == nullptr ? sizes_id_ : entry->sizes_id, bindings, stream_);
+  steps_begun_ = steps.end;
+  if (entry == nullptr) {
+    for (const KernelLaunch& kernel : kernel_launches(steps)) launch(gpu_, kernel, stream_);
+  } else {
+    driver_.check(driver_.launch_graph(entry->graph.get(), stream_), "launch a graph");
+  }
 }
 
-void CudaRunner::time_kernels(const Bindings& bindings) {
+void CudaRunner::time_kernels(Stretch steps, const Bindings& bindings) {
   const auto check = [&](Result result) { driver_.check(result, "time a kernel"); };
-  const std::vector<KernelLaunch> kernels = kernel_launches();
+  const std::vector<KernelLaunch> kernels = kernel_launches(steps);
   while (events_.size() <= kernels.size()) {
     EventHandle event = nullptr;
     check(driver_.create_event(&event, 0));
     events_.push_back({event, {&gpu_, driver_.destroy_event}});
   }
   faults_.expect(sizes_id_, bindings, stream_);
+  steps_begun_ = steps.end;
   check(driver_.record_event(events_[0].get(), stream_));
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     launch(gpu_, kernels[i], stream_);
@@ -235,31 +267,64 @@ void CudaRunner::time_kernels(const Bindings& bindings) {
   }
 }
 
+void CudaRunner::stop_for_host(const HostStep& step, const Bindings& bindings) {
+  finish("");  // first, so that the host never sees what came of a bad index
+  const auto wait = [&](Result copy) {
+    driver_.check(copy, "copy a tensor for the host");
+    driver_.check(driver_.synchronize_stream(stream_), "copy a tensor for the host");
+  };
+  const std::size_t operands = step.found_size ? 1 : step.buffers.size() - 1;
+  std::vector<Tensor> copies;
+  std::vector<void*> buffers;
+  copies.reserve(step.buffers.size());
+  buffers.reserve(step.buffers.size());
+  for (std::size_t i = 0; i < step.buffers.size(); ++i) {
+    const std::span<std::byte> bytes =
+        copies.emplace_back(step.types[i].dtype, evaluate(step.types[i].shape, bindings)).mutable_bytes();
+    buffers.push_back(bytes.data());
+    if (i < operands && !bytes.empty())
+      wait(driver_.copy_to_host(bytes.data(), address(step.buffers[i]), bytes.size(), stream_));
+  }
+  {
+    const Gpu::Recess recess(gpu_);
+    do_host_step(step, buffers);
+  }
+  in_flight_ = true;
+  if (const std::span<const std::byte> result = copies.back().bytes(); !step.found_size && !result.empty())
+    wait(driver_.copy_to_device(address(step.buffers.back()), result.data(), result.size(), stream_));
+}
+
 void CudaRunner::run_to_completion(Inputs inputs, Outputs outputs, const Bindings& bindings) {
-  try {
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const PortBuffer& port = ports_[i];
-      if (!port.staged || port.bytes == 0) continue;
-      driver_.check(driver_.copy_to_device(port.address, inputs[i].data, port.bytes, stream_),
-                    "copy an input");
-    }
-    profiling() ? time_kernels(bindings) : enqueue_kernels(bindings);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const PortBuffer& port = ports_[inputs.size() + i];
-      if (!port.staged || port.bytes == 0) continue;
-      driver_.check(driver_.copy_to_host(outputs[i].data, port.address, port.bytes, stream_),
-                    "copy an output");
-    }
-  } catch (...) {
-    driver_.synchronize_stream(stream_);  // a copy may still be using page-locked memory of the caller's
-    throw;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const PortBuffer& port = ports_[i];
+    if (!port.staged || port.bytes == 0) continue;
+    driver_.check(driver_.copy_to_device(port.address, inputs[i].data, port.bytes, stream_), "copy an input");
+  }
+  Stretch steps;
+  const auto run_until = [&](std::size_t end) {
+    steps = {steps.end, end};
+    if (steps.begin >= first_late_step()) count_blocks(steps, bindings);
+    profiling() ? time_kernels(steps, bindings) : enqueue_kernels(steps, bindings);
+  };
+  for (const HostStep& step : program().host_steps) {
+    run_until(step.position);
+    stop_for_host(step, bindings);
+  }
+  run_until(blocks_.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const PortBuffer& port = ports_[inputs.size() + i];
+    const std::int64_t bytes = signature().found_sizes.empty()
+                                   ? port.bytes
+                                   : byte_count(signature().outputs[i].type).evaluate(bindings);
+    if (!port.staged || bytes == 0) continue;
+    driver_.check(driver_.copy_to_host(outputs[i].data, port.address, bytes, stream_), "copy an output");
   }
   finish("");
 }
 
 void CudaRunner::execute(Inputs inputs, Outputs outputs, const Bindings& bindings) {
   const Gpu::Scope scope(gpu_);
-  bool waits = profiling();
+  bool waits = always_waits_ || profiling();
   auto port = ports_.begin();
   const auto take = [&](const auto& views, const std::vector<Port>& named, std::string_view role) {
     for (std::size_t i = 0; i < views.size(); ++i, ++port) {
@@ -275,7 +340,23 @@ void CudaRunner::execute(Inputs inputs, Outputs outputs, const Bindings& binding
   measure(bindings);
   place_ports();
   in_flight_ = true;
-  waits ? run_to_completion(inputs, outputs, bindings) : enqueue_kernels(bindings);
+  steps_begun_ = 0;
+  try {
+    resident_.acquire(stream_);
+    if (waits) {
+      run_to_completion(inputs, outputs, bindings);
+    } else {
+      enqueue_kernels({0, blocks_.size()}, bindings);
+      resident_.publish(stream_);
+    }
+  } catch (...) {
+    // A copy may still be using page-locked memory of the caller's, and other contexts will not wait.
+    driver_.synchronize_stream(stream_);
+    note_failure(steps_begun_);
+    resident_.release();
+    throw;
+  }
+  resident_.release();
 }
 
 void CudaRunner::synchronize() {
@@ -285,9 +366,11 @@ void CudaRunner::synchronize() {
 }
 
 void CudaRunner::finish(std::string_view when) {
-  const std::optional<std::string> failure = faults_.finish(stream_);
+  const std::optional<FaultLog::Failure> failure = faults_.finish(stream_);
   in_flight_ = false;
-  if (failure) fail(ErrorCode::index_out_of_range, "{}{}", *failure, when);
+  if (!failure) return;
+  steps_begun_ = failure->step + 1;
+  fail(ErrorCode::index_out_of_range, "{}{}", failure->message, when);
 }
 
 }  // namespace

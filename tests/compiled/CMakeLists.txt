@@ -1,5 +1,5 @@
 # Each suite runs once for each back end. SINTER_TEST_TARGET tells it which.
-foreach(suite convolution edge_cases front_end kernels large lines ops random_graphs unusual)
+foreach(suite convolution edge_cases front_end host kernels large lines ops random_graphs unusual)
   if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
     sinter_suite(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
   endif()
@@ -12,6 +12,7 @@ endforeach()
 
 sinter_cuda_test(cuda_convolution compiled_convolution)
 sinter_cuda_test(cuda_edge_cases compiled_edge_cases)
+sinter_cuda_test(cuda_host compiled_host)
 sinter_cuda_test(cuda_kernels compiled_kernels)
 sinter_cuda_test(cuda_large compiled_large)
 sinter_cuda_test(cuda_lines compiled_lines)

@@ -4,7 +4,9 @@ if(SINTER_WITH_LLVM)
 endif()
 
 if(SINTER_WITH_CUDA)
-  sinter_test(cuda_runtime SOURCES cuda_bad_input_test.cpp cuda_context_test.cpp LINK sinter::codegen ${CMAKE_DL_LIBS})
+  sinter_test(cuda_runtime SOURCES cuda_bad_input_test.cpp cuda_context_test.cpp cuda_state_test.cpp
+              LINK sinter::codegen ${CMAKE_DL_LIBS})
+  target_compile_definitions(test_cuda_runtime PRIVATE SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>)
   sinter_use_simulator(cuda_runtime test_cuda_runtime)
 else()
   sinter_test(cuda_absent SOURCES cuda_absent_test.cpp LINK sinter::codegen)
