@@ -225,10 +225,11 @@ class Importer {
   }
 
   // An unnamed node with `tensor`'s value. A known value is stated afresh, so the nodes that computed it die.
+  // A float keeps them, since a gradient may flow through.
   GraphTensor simplest_form(const GraphTensor& tensor) {
     const ir::Value value = state().value_of(tensor, {});
     const ir::Node& node = graph_.ir()[value];
-    const Known* known = known_->find(value);
+    const Known* known = is_float(tensor.dtype()) ? nullptr : known_->find(value);
     if (known == nullptr)
       return node.name.empty() ? tensor : make_op(ir::Reshape{tensor.shape()}, {tensor}, {});
     if (const auto* numbers = std::get_if<Tensor>(known))

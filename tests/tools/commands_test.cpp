@@ -43,6 +43,71 @@ TEST_CASE_FIXTURE(Workspace, "run prints and saves each output, then each --outp
   }
 }
 
+TEST_CASE_FIXTURE(Workspace, "--grad appends the gradients of the first output's sum") {
+  // The importer could work out the small weight's transpose, which would cut it off from the output.
+  OnnxModel model;
+  model.input("x", DType::f32, {1, 2}).initializer("w", Tensor::of<float>({2, 2}, {1, 2, 3, 4}));
+  model.node("Identity", {"w"}, {"same"}).node("Transpose", {"same"}, {"turned"});
+  write("m.onnx",
+        model.node("MatMul", {"x", "turned"}, {"h"}).node("Mul", {"h", "h"}, {"y"}).output("y").bytes());
+  save("x.npy", Tensor::of<float>({1, 2}, {1, -2}));
+  const std::string arguments = " m.onnx --input x=x.npy --grad x,w --output h --grad h";
+  const std::string run = "run --output-dir out" + arguments;
+  const std::string verify = "verify" + arguments;
+  for (const std::string& target : target_flags()) {
+    CHECK(succeeds(run + target).out ==
+          "y: f32[1,2] = [9, 25]\nh: f32[1,2] = [-3, -5]\nx.grad: f32[1,2] = [-36, -52]\n"
+          "w.grad: f32[2,2] = [-6, 12, -10, 20]\nh.grad: f32[1,2] = [-6, -10]\n");
+    CHECK(load("out/output_2.npy") == Tensor::of<float>({1, 2}, {-36, -52}));
+    check_contains(succeeds(verify + target).out, {"f32[2,2] agrees"});
+  }
+  // Three matmuls of 8, and four elementwise ops of 2.
+  check_contains(succeeds("bench --target reference --json --seconds 0" + arguments).out,
+                 {"\"flops\": 32.0"});
+  succeeds("dump -o m.sg --after import" + arguments);
+  check_contains(succeeds("run m.sg --input x=x.npy --target reference").out, {"[-6, 12, -10, 20]"});
+
+  write("ids.sg", lookup_graph);
+  write("count.sg", "x = input f32[2]; y = cast x to=i32; return y");
+  fails("run ids.sg --grad ids", 1, {"--grad", "'ids' is i64"});
+  fails("run count.sg --grad x", 1, {"the first output is i32[2]"});
+  fails("run ids.sg --grad nothing", 1, {"no tensor named 'nothing'"});
+  fails("run ids.sg --grad mask,", 2, {"NAME[,NAME]"});
+  fails("run ids.sg --grad mask --grad mask", 2, {"twice"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "every command takes state, updates, effects and found sizes") {
+  write("m.sg", R"(
+x = input f32[n]
+total = state f32[] 10
+scale = state f32[] 2
+two = constant i64[] 2
+kept = truncate x two size=k
+require k <= n - 1
+y = mul kept scale
+next = add total 1
+update total = next
+negated = neg x
+effect negated
+tap = host_call y bool[0]
+effect tap
+return y, total
+)");
+  save("x.npy", Tensor::of<float>({3}, {1, 2, 3}));
+  for (const std::string& target : target_flags()) {
+    CHECK(succeeds("run m.sg --input x=x.npy --output-dir out" + target).out ==
+          "y: f32[2] = [2, 4]\ntotal: f32[] = [10]\n");
+    CHECK(!std::filesystem::exists(path("out/output_2.npy")));
+    check_contains(succeeds("verify m.sg" + target).out, {"y: f32[2] agrees", "total: f32[] agrees"});
+    check_contains(succeeds("bench m.sg --seconds 0" + target).out, {"median"});
+    check_contains(succeeds("dump m.sg" + target).out, {"updated  total", "state    scale"});
+    check_contains(succeeds("dump m.sg --after all" + target).out, {"update total"});
+  }
+  succeeds("dump m.sg -o again.sg");
+  check_contains(succeeds("run again.sg --input x=x.npy --grad scale --target reference").out,
+                 {"y: f32[2] = [2, 4]", "f32[] = [3]"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "run takes an ONNX model, and an input that decides a shape") {
   write("reshape.onnx", reshape_model());
   save("x.npy", Tensor::of<float>({4}, {1, 2, 3, 4}));

@@ -27,7 +27,8 @@ Exit status: 0 success, 1 bad input or a failed check, 2 wrong usage, 3 not supp
 
 constexpr auto run_footer = R"(Examples:
   sinter run model.onnx --input input_ids=ids.npy --input attention_mask=mask.npy --output-dir out
-  sinter run model.onnx --output /encoder/Add_output_0 --target reference)";
+  sinter run model.onnx --output /encoder/Add_output_0 --target reference
+  sinter run model.onnx --input x=x.npy --grad x,fc.weight --output-dir out)";
 
 constexpr auto bench_footer = R"(Examples:
   sinter bench model.onnx --input x=x.npy --threads 1 --json
@@ -52,7 +53,7 @@ Examples:
 // Every flag, as it was typed.
 struct Flags {
   std::string model;
-  std::vector<std::string> paths, inputs, dims, outputs, disabled_passes, disabled_rules;
+  std::vector<std::string> paths, inputs, dims, outputs, gradients, disabled_passes, disabled_rules;
   std::string target, isa, architecture, format = "text";
   std::string output_folder, output_file, after, emit;
   int threads = 0;
@@ -70,6 +71,8 @@ void add_common_flags(CLI::App& app, Flags& flags) {
                  "An input's value, from .npy or ONNX .pb. Inputs not given are generated");
   add_repeatable(app, "--dim", flags.dims, "NAME=N|LO..HI", "Fix or bound a symbolic size before compiling");
   add_repeatable(app, "--output", flags.outputs, "NODE", "Append an intermediate value to the outputs");
+  add_repeatable(app, "--grad", flags.gradients, "NAME[,NAME]",
+                 "Append the gradients of the first output's sum for these inputs, weights or nodes");
   app.add_option("--target", flags.target,
                  "cpu (the default), cuda, or reference for the reference evaluator")
       ->type_name("NAME");
@@ -156,8 +159,22 @@ std::pair<std::string, Interval> parse_dim(const std::string& text) {
   return {name, {*low, *high}};
 }
 
+std::vector<std::string> gradient_names(const Flags& flags) {
+  std::vector<std::string> names;
+  for (const std::string& list : flags.gradients) {
+    for (std::size_t start = 0; start <= list.size();) {
+      std::string name = list.substr(start, list.find(',', start) - start);
+      start += name.size() + 1;
+      if (name.empty()) throw UsageError(fmt::format("--grad takes NAME[,NAME], not '{}'", list));
+      if (std::ranges::count(names, name) > 0) throw UsageError(fmt::format("--grad gives '{}' twice", name));
+      names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
 ModelOptions model_options(const Flags& flags, const std::string& path) {
-  ModelOptions model{.path = path, .extra_outputs = flags.outputs};
+  ModelOptions model{.path = path, .extra_outputs = flags.outputs, .gradients = gradient_names(flags)};
   for (const std::string& text : flags.inputs) {
     const auto [name, file] = split_assignment(text, Split::first, "--input takes NAME=FILE");
     if (!model.input_files.emplace(name, file).second) {
@@ -280,6 +297,7 @@ Command verify_command(const Flags& flags) {
   if (!flags.inputs.empty() || !flags.dims.empty() || !flags.outputs.empty()) {
     throw UsageError("--input, --dim and --output apply to one MODEL; a test case brings its own");
   }
+  if (!flags.gradients.empty()) throw UsageError("--grad applies to one MODEL; a test case has no gradients");
   return VerifyCasesCommand{{flags.paths.begin(), flags.paths.end()}, backend_options(flags)};
 }
 

@@ -1,5 +1,7 @@
 #include "sinter/tools/cli/model.hpp"
 
+#include "sinter/graph/gradient.hpp"
+#include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/format.hpp"
@@ -32,16 +34,37 @@ Graph read_graph(const ModelOptions& options, const NamedTensors& inputs) {
   return Graph(options.dims.empty() ? std::move(graph) : ir::specialize(graph, options.dims));
 }
 
+// Each is an output named NAME.grad.
+void append_gradients(const Graph& graph, const std::vector<std::string>& names) {
+  const std::vector<GraphTensor> outputs = graph.outputs();
+  if (outputs.empty()) fail(ErrorCode::invalid_argument, "--grad needs an output, and the model has none");
+  const auto expect_float = [](const GraphTensor& tensor, const std::string& role) {
+    if (!is_float(tensor.dtype()))
+      fail(ErrorCode::type_mismatch, "--grad: only floats have gradients, but {} is {}", role, tensor.type());
+  };
+  expect_float(outputs.front(), "the first output");
+  std::vector<GraphTensor> tensors;
+  tensors.reserve(names.size());
+  for (const std::string& name : names)
+    expect_float(tensors.emplace_back(graph.find(name)), fmt::format("'{}'", name));
+  GraphState::of(graph).origin = "--grad";
+  const std::vector<GraphTensor> gradients = grad(outputs.front(), tensors);
+  for (std::size_t i = 0; i < names.size(); ++i) gradients[i].retrieve(names[i] + ".grad");
+}
+
 }  // namespace
 
 Graph load_model(const ModelOptions& options, const NamedTensors& inputs) {
   Graph graph = read_graph(options, inputs);
   for (const std::string& name : options.extra_outputs) graph.find(name).retrieve(name);
+  if (!options.gradients.empty()) append_gradients(graph, options.gradients);
   return graph;
 }
 
+ir::Graph as_run(const Graph& graph) { return GraphState::of(graph).snapshot().graph; }
+
 std::vector<Tensor> run_once(Graph graph, std::span<const Tensor> inputs, const BackendOptions& backend) {
-  if (backend.reference) return reference::evaluate(graph.ir(), inputs);
+  if (backend.reference) return reference::evaluate(as_run(graph), inputs);
   return compile(std::move(graph), backend.compile).make_context(backend.context).run(inputs);
 }
 

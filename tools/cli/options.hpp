@@ -21,6 +21,7 @@ struct ModelOptions {
   std::map<std::string, std::filesystem::path> input_files;
   std::map<std::string, Interval, std::less<>> dims;
   std::vector<std::string> extra_outputs;
+  std::vector<std::string> gradients;  // the tensors whose gradients follow those
 };
 
 // What runs a graph.

@@ -3,8 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 #include "sinter/runtime/cuda/device.hpp"
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/inputs/inputs.hpp"
@@ -51,13 +53,17 @@ std::vector<double> time_warm_runs(const std::function<void()>& run, double seco
   return time_runs(run, seconds, fewest_runs);
 }
 
-// Of the graph as it was loaded, so that the count does not depend on the passes.
-double count_flops(const ir::Graph& graph, std::span<const Tensor> inputs) {
+// Of the graph as it was loaded, so that the count does not depend on the passes. A size that the run finds
+// counts at its upper bound.
+double count_flops(const ir::Graph& loaded, std::span<const Tensor> inputs) {
+  const ir::Graph graph = gradient::differentiate(loaded);
+  const Signature signature = graph.signature();
   const Bindings sizes = reference::bind_inputs(graph, inputs);
+  const SizeLimits limits(signature, sizes);
   const ir::ValueMap<bool> live = ir::live_nodes(graph);
   double flops = 0;
   for (const ir::Value value : graph.values()) {
-    if (live[value]) flops += static_cast<double>(graph.flops(value).evaluate(sizes));
+    if (live[value]) flops += static_cast<double>(limits.of(graph.flops(value)));
   }
   return flops;
 }

@@ -23,6 +23,10 @@ std::string describe_signature(const Signature& signature) {
   for (const Port& port : signature.outputs) {
     table.push_back({"output", quote_unless_identifier(port.name), to_string(port.type)});
   }
+  for (const StatePort& port : signature.state) {
+    table.push_back(
+        {port.updated ? "updated" : "state", quote_unless_identifier(port.name), to_string(port.type)});
+  }
   return format_table(table, "<<<");
 }
 

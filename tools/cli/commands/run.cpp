@@ -39,7 +39,7 @@ Status execute(const RunCommand& command) {
   const NamedTensors given = read_inputs(command.model);
   Graph graph = load_model(command.model, given);
   const std::vector<Tensor> inputs = complete_inputs(graph.ir(), given);
-  const std::vector<ir::Output> names = graph.ir().outputs();
+  const std::vector<Port> names = graph.ir().signature().outputs;
   const std::vector<Tensor> outputs = run_once(std::move(graph), inputs, command.backend);
 
   // The files come first, so that they are there even if nothing reads standard output.

@@ -41,12 +41,14 @@ Status execute(const VerifyModelCommand& command) {
   const NamedTensors given = read_inputs(command.model);
   Graph graph = load_model(command.model, given);
   const std::vector<Tensor> inputs = complete_inputs(graph.ir(), given);
-  const std::vector<ir::Output> names = graph.ir().outputs();
-  const std::vector<Tensor> expected = reference::evaluate(graph.ir(), inputs);
+  const std::vector<Port> names = graph.ir().signature().outputs;
+  const std::vector<Tensor> expected = reference::evaluate(as_run(graph), inputs);
 
   // With the evaluator on both sides, it is the passes that are checked.
-  if (command.backend.reference) graph = Graph(passes::optimize(graph.ir(), command.backend.compile.passes));
-  const std::vector<Tensor> actual = run_once(std::move(graph), inputs, command.backend);
+  const std::vector<Tensor> actual =
+      command.backend.reference
+          ? reference::evaluate(passes::optimize(as_run(graph), command.backend.compile.passes), inputs)
+          : run_once(std::move(graph), inputs, command.backend);
 
   Status status = Status::success;
   for (std::size_t i = 0; i < expected.size(); ++i) {

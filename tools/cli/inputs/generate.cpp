@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "sinter/graph/types/run_sizes.hpp"
+
 namespace sinter::cli {
 namespace {
 
@@ -18,14 +20,16 @@ std::int64_t exact_limit(DType dtype) {
   return std::int64_t{1} << std::min(8 * size_of(dtype) - 1, 62);
 }
 
-std::optional<int> gather_axis(const ir::Node& node) {
+std::optional<int> indexed_axis(const ir::Node& node) {
+  if (const auto* scatter = node.as<ir::Scatter>()) return scatter->axis;
   if (const auto* gather = node.as<ir::Gather>()) return gather->axis;
   if (const auto* gather = node.as<ir::GatherElements>()) return gather->axis;
   return std::nullopt;
 }
 
 bool keeps_values(const ir::Node& node) {
-  return ir::is_view(node.op) || node.is<ir::Concat>() || node.is<ir::Cast>() || gather_axis(node);
+  return ir::is_view(node.op) || node.is<ir::Concat>() || node.is<ir::Cast>() || node.is<ir::Gather>() ||
+         node.is<ir::GatherElements>();
 }
 
 // In 0..1, never 0. The standard's distributions differ between libraries, unlike its engines.
@@ -34,15 +38,19 @@ double unit_interval(std::mt19937_64& random) { return static_cast<double>((rand
 }  // namespace
 
 ir::ValueMap<Domain> find_domains(const ir::Graph& graph, const Bindings& sizes) {
+  const Signature signature = graph.signature();
   ir::ValueMap<Domain> domains(graph);
   for (std::size_t position = graph.size(); position-- > 0;) {
     const auto value = static_cast<ir::Value>(position);
     const ir::Node& node = graph[value];
     const Domain result = domains[value];
     std::span<const ir::Value> sources = node.operands;
-    if (const std::optional<int> axis = gather_axis(node)) {
-      restrict_index(domains[node.input(1)], graph.type(node.input(0)).shape[*axis].evaluate(sizes));
-      sources = sources.first(1);
+    if (const std::optional<int> axis = indexed_axis(node)) {
+      // Of an axis whose size the run finds, only the first index is likely to exist.
+      const Dim& length = graph.type(node.input(0)).shape[*axis];
+      restrict_index(domains[node.input(1)],
+                     sizes_needed(signature, length) > 0 ? 1 : length.evaluate(sizes));
+      if (!node.is<ir::Scatter>()) sources = sources.first(1);
     }
     const bool kept = keeps_values(node);
     for (const ir::Value source : sources) {

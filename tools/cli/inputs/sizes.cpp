@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter::cli {
 namespace {
@@ -106,7 +107,9 @@ std::vector<Requirement> read_shapes(const Signature& signature, const NamedTens
 Bindings choose_sizes(const Signature& signature, const NamedTensors& given) {
   Bindings sizes;
   std::vector<Requirement> requirements = read_shapes(signature, given, sizes);
-  requirements.insert(requirements.end(), signature.requirements.begin(), signature.requirements.end());
+  std::ranges::copy_if(
+      signature.requirements, std::back_inserter(requirements),
+      [&](const Requirement& requirement) { return sizes_needed(signature, requirement) == 0; });
 
   std::vector<Dim> free = signature.symbols();
   std::erase_if(free, [&](const Dim& symbol) { return sizes.find(*symbol.symbol_name()).has_value(); });
