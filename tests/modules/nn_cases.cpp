@@ -39,8 +39,7 @@ Layer evaluating(Layer layer) {
 
 }  // namespace
 
-LayerCases::LayerCases(DType dtype, std::function<bool(std::string_view)> wanted)
-    : dtype_(dtype), wanted_(std::move(wanted)) {
+LayerCases::LayerCases(DType dtype) : dtype_(dtype) {
   add_simple_cases();
   add_spatial_cases();
   add_attention_cases();
@@ -59,7 +58,6 @@ GraphTensor LayerCases::counting(const Shape& shape) {
 template <typename Layer, typename Call>
 void LayerCases::add(const std::string& name, const Layer& layer, const std::vector<Shape>& shapes,
                      const Call& call) {
-  if (wanted_ && !wanted_(name)) return;
   StateDict tensors;
   Tensors inputs;
   for (const Shape& shape : shapes) {
@@ -160,7 +158,6 @@ void LayerCases::check(double tolerance) {
   REQUIRE(std::getline(file, line));
   auto result = results_.begin();
   while (std::getline(file, line)) {
-    if (wanted_ && !wanted_(line.substr(0, line.find(' ')))) continue;
     INFO(line);
     REQUIRE(result != results_.end());
     const Tensor value = result->tensor.value();

@@ -8,8 +8,7 @@ namespace sinter::test {
 // The cases of tools/nn_reference.py, all in one graph.
 class LayerCases {
  public:
-  // Leaves out the cases that `wanted` refuses.
-  explicit LayerCases(DType dtype, std::function<bool(std::string_view name)> wanted = {});
+  explicit LayerCases(DType dtype);
 
   Graph& graph() { return graph_; }
   // Runs the graph once, and checks the names, shapes, outputs, gradients and running statistics.
@@ -34,7 +33,6 @@ class LayerCases {
   void add_recurrent_cases();
 
   DType dtype_;
-  std::function<bool(std::string_view)> wanted_;
   Graph graph_;
   Dim batch_ = graph_.dim("batch");
   std::vector<Result> results_;

@@ -10,11 +10,12 @@ namespace {
 
 using Floats = std::vector<float>;
 
-bool on_gpu() { return test::native_target().cuda_options().has_value(); }
-
 void compile_natively(Graph& graph) {
-  on_gpu() ? graph.compile(GenericCompiler{}, CudaCompiler{})
-           : graph.compile(GenericCompiler{}, CpuCompiler{});
+  if (test::native_target().cuda_options()) {
+    graph.compile(GenericCompiler{}, CudaCompiler{});
+  } else {
+    graph.compile(GenericCompiler{}, CpuCompiler{});
+  }
 }
 
 // The transpose of an in by out matrix that is filled row by row with 1, 2, 3, 1, 2, 3, ...
