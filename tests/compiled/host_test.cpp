@@ -11,6 +11,7 @@
 #include "sinter/graph/text/text.hpp"
 #include "sinter/passes/pipeline.hpp"
 #include "sinter/tests/graph/expect.hpp"
+#include "sinter/tests/support/random.hpp"
 #include "sinter/tests/support/ways.hpp"
 
 namespace sinter::test {
@@ -253,6 +254,38 @@ TEST_CASE("later ops and gradients use what nonzero has found") {
       check_equal(log.take(), {floats({2, 3}), floats({})});
     }
   });
+}
+
+TEST_CASE("every family of kernel takes a found size") {
+  Graph cx;
+  const GraphTensor x = cx.input("x", {cx.dim("n"), 8});
+  const GraphTensor keep = cx.input("keep", {x.dim(0)}, DType::boolean);
+  const GraphTensor rows = gather(x, squeeze(nonzero(keep), 1));
+  const GraphTensor image = unsqueeze(transpose(rows), 0);
+  const GraphTensor filter = reshape(arange(cx, 0, 1.5, 1.0 / 32), {2, 8, 3});
+  for (const GraphTensor& result :
+       {softmax(rows, 0), cumsum(rows, 0), sort(rows, 0), matmul(transpose(rows), rows),
+        attention(rows, rows, rows), conv(pad(image, {{2, 1}}), filter)}) {
+    result.retrieve();
+  }
+
+  Context context = compile_here(cx).make_context();
+  Random random(1);
+  for (const int count : {1, 300, 0, 37}) {
+    CAPTURE(count);
+    Tensor flags(DType::boolean, {300});
+    std::ranges::fill(flags.mutable_data<bool>().last(count), true);
+    const Tensors inputs = {random.tensor(DType::f32, {300, 8}), flags};
+    const Tensors expected = reference::evaluate(cx.ir(), inputs);
+    const Tensors actual = context.run(inputs);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      CAPTURE(i);
+      REQUIRE(actual[i].extents() == expected[i].extents());
+      CHECK(std::ranges::equal(actual[i].data(), expected[i].data(), [](float a, float b) {
+        return std::abs(a - b) <= 1e-3F * (1 + std::abs(b));
+      }));
+    }
+  }
 }
 
 // The entries of `x` that `count` keeps, under the symbol `k`.

@@ -132,6 +132,29 @@ TEST_CASE_FIXTURE(Simulated, "a bad index leaves the state as it was") {
   CHECK(context.state().get("w") == pair(3, 7));
 }
 
+TEST_CASE_FIXTURE(Simulated, "a bad index that is met after an update marks the state invalid at once") {
+  // The gather looks only at the first index, so the scatter is the first to meet the second.
+  Graph cx;
+  const GraphTensor ids = cx.input("ids", {2}, DType::i64);
+  const GraphTensor table = cx.constant(pair(1, 10));
+  const GraphTensor w = cx.state("w", pair(0, 1));
+  const GraphTensor first = sum(slice(gather(table, ids), 0, {0, 1}) * ones(cx, {3}));
+  w.update(w + first);
+  scatter(table, ids, table).retrieve("y");
+  Context context = compile(cx, {.target = Target::cuda()}).make_context();
+  DeviceTensor y(CudaDevice(), DType::f32, {2});
+  const auto run = [&](std::int64_t second) {
+    const DeviceTensor input = Tensor::of<std::int64_t>({2}, {0, second}).to(CudaDevice());
+    context.run(std::array{input.view()}, std::array{y.mutable_view()});
+  };
+  CHECK_ERROR(run(9), index_out_of_range, "index 9");
+  CHECK_ERROR(context.state().get("w"), invalid_argument, "a run failed while updating it");
+  CHECK_ERROR(run(1), invalid_argument, "a run failed while updating it");
+  context.state().set("w", pair(5, 6));
+  run(1);
+  CHECK(context.state().get("w") == pair(8, 9));
+}
+
 TEST_CASE_FIXTURE(Simulated, "state that does not fit on the device stays on the host") {
   Context context = compile_step().make_context();
   context.reserve(std::vector<Extents>{{}});
