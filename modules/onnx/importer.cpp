@@ -65,6 +65,7 @@ class Importer {
     graph_ = Graph();
     known_.emplace(graph_.ir());
     values_.clear();
+    from_weights_.clear();
     needed_.clear();
     add_inputs();
     add_initializers(model_.graph);
@@ -138,7 +139,7 @@ class Importer {
         auto weight = weights_.find(&initializer);
         if (weight == weights_.end())
           weight = weights_.emplace(&initializer, tensors_.read(initializer)).first;
-        define(initializer.name, graph_.constant(weight->second));
+        define(initializer.name, graph_.constant(weight->second), true);
       });
     }
     for (const std::string_view name : graph.sparse_initializers)
@@ -188,6 +189,10 @@ class Importer {
       inputs.push_back(found == values_.end() ? std::nullopt : std::optional(found->second));
       buildable = buildable && (name.empty() || inputs.back());
     }
+    const auto is_from_weights = [&](const std::optional<GraphTensor>& input) {
+      return input && from_weights_.contains(state().value_of(*input, {}));
+    };
+    const bool from_weights = node.op_type == "Constant" || std::ranges::any_of(inputs, is_from_weights);
     const auto inline_graph = [&](const proto::Graph& graph) { return add_subgraph(graph, node); };
     Call call({graph_, *known_, tensors_, inline_graph}, node, static_cast<int>(opset->second),
               std::move(inputs));
@@ -200,7 +205,8 @@ class Importer {
     for (int i = 0; i < call.output_count(); ++i) {
       if (!call.wants_output(i)) continue;
       if (i >= std::ssize(results.tensors)) refuse("output {}", i);
-      define(node.outputs[i], simplest_form(results.tensors[i]));
+      const bool kept = from_weights || is_from_weights(results.tensors[i]);  // as an If's may be
+      define(node.outputs[i], simplest_form(results.tensors[i], kept), kept);
     }
   }
 
@@ -219,17 +225,18 @@ class Importer {
     if (!std::ranges::all_of(shape, is_manageable)) refuse("a size too involved to keep symbolic");
   }
 
-  void define(std::string_view name, const GraphTensor& tensor) {
+  void define(std::string_view name, const GraphTensor& tensor, bool from_weights) {
     check_shape(tensor.shape());
+    if (from_weights && is_float(tensor.dtype())) from_weights_.insert(state().value_of(tensor, {}));
     values_.insert_or_assign(name, tensor.named(std::string(name)));
   }
 
-  // An unnamed node with `tensor`'s value. A known value is stated afresh, so the nodes that computed it die.
-  // A float keeps them, since a gradient may flow through.
-  GraphTensor simplest_form(const GraphTensor& tensor) {
+  // An unnamed node with `tensor`'s value. A known value is stated afresh, so the nodes that computed it die,
+  // unless a weight's gradient may flow through them.
+  GraphTensor simplest_form(const GraphTensor& tensor, bool from_weights) {
     const ir::Value value = state().value_of(tensor, {});
     const ir::Node& node = graph_.ir()[value];
-    const Known* known = is_float(tensor.dtype()) ? nullptr : known_->find(value);
+    const Known* known = from_weights && is_float(tensor.dtype()) ? nullptr : known_->find(value);
     if (known == nullptr)
       return node.name.empty() ? tensor : make_op(ir::Reshape{tensor.shape()}, {tensor}, {});
     if (const auto* numbers = std::get_if<Tensor>(known))
@@ -252,6 +259,7 @@ class Importer {
   Graph graph_;
   std::optional<KnownValues> known_;
   Values values_;
+  std::set<ir::Value> from_weights_;           // floats that the model states, or computes from such
   std::map<std::string, std::string> needed_;  // inputs to pin, with the first place that needs each
 };
 

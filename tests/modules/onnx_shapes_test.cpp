@@ -87,7 +87,7 @@ TEST_CASE("PyTorch's spelling of expand leaves only the broadcast") {
   CHECK(ops_of(graph) == "broadcast;");
 }
 
-TEST_CASE("a float computed from a fixed size is a constant") {
+TEST_CASE("a float computed from a fixed size is a constant, but a weight stays in reach of a gradient") {
   const Graph graph = load(with_sizes()
                                .initializer("dividend", floats({}, {6}))
                                .node("Gather", {"shape", "-1"}, {"width"})
@@ -96,7 +96,7 @@ TEST_CASE("a float computed from a fixed size is a constant") {
                                .node("Sqrt", {"real"}, {"root"})
                                .node("Div", {"dividend", "root"}, {"y"})
                                .output("y"));
-  CHECK(ops_of(graph).empty());
+  CHECK(ops_of(graph) == "div;");
   check_close(run(graph, {x_of(1, 1)})[0], floats({1}, {2}));
 }
 
