@@ -25,6 +25,7 @@ sinter_library(codegen
     cuda/schedule/product_block.cpp
     cuda/schedule/rows.cpp
     cuda/schedule/scan.cpp
+    cuda/schedule/scatter.cpp
     cuda/schedule/schedule.cpp
     cuda/schedule/sort.cpp
     cuda/schedule/tile_sums.cpp

@@ -2,6 +2,7 @@
 // teams, tiles and pieces.
 #include <cmath>
 
+#include "sinter/codegen/compile.hpp"
 #include "sinter/graph/gradient.hpp"
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
@@ -304,6 +305,23 @@ TEST_CASE("a kernel's result takes an operand's place only where that is safe") 
   y = scatter(y, indices, y, 0, ScatterMode::add);
   cumsum(y).retrieve();
   check_agreement(graph, {{Random(1).tensor(DType::i64, {40, 40}), random_indices({40}, 40)}}, native_way());
+}
+
+TEST_CASE("each of them updates the state that it reads") {
+  Graph graph;
+  const Tensor initial = tensor_of(DType::i64, {4}, {3, 1, 4, 2});
+  const GraphTensor sums = graph.state("sums", initial);
+  const GraphTensor order = graph.state("order", initial);
+  const GraphTensor counts = graph.state("counts", initial);
+  sums.update(cumsum(sums));
+  order.update(argsort(order));
+  counts.update(counts +
+                scatter(counts, graph.input("indices", {4}, DType::i64), counts, 0, ScatterMode::add));
+  Context context = compile(graph, {.target = native_target()}).make_context();
+  for (int run = 0; run < 2; ++run) context.run(std::vector{tensor_of(DType::i64, {4}, {1, 0, 0, 2})});
+  CHECK(context.state().get("sums") == tensor_of(DType::i64, {4}, {3, 7, 15, 25}));
+  CHECK(context.state().get("order") == tensor_of(DType::i64, {4}, {2, 0, 3, 1}));
+  CHECK(context.state().get("counts") == tensor_of(DType::i64, {4}, {37, 21, 24, 8}));
 }
 
 }  // namespace

@@ -9,8 +9,16 @@ namespace {
 
 using namespace kernel;
 
-// Up to this many ranks, insertion costs about as much as a merge sort even if every key must be inserted.
-constexpr std::int64_t most_inserted = 64;
+// Up to this many ranks, insertion costs about as much as a whole sort even if every key must be inserted.
+constexpr std::int64_t most_inserted = 128;
+// It gains only where most keys are passed over: in a line this many times as long as the ranks.
+constexpr std::int64_t least_surplus = 8;
+
+SortMethod choose_method(const Sorter& sort) {
+  const bool inserts = sort.kept().bounds().high <= most_inserted &&
+                       !provably_at_most(sort.length(), sort.kept() * least_surplus);
+  return inserts ? SortMethod::insertion : SortMethod::merge;
+}
 
 }  // namespace
 
@@ -19,9 +27,7 @@ void schedule_sort(Frame& frame, const Machine& machine) {
   const fusion::Group& group = frame.group();
   const Sorter sort(frame);
   const AxisSet lines = outer_axes(group, {group.space, {}}, false);
-  const SortMethod method =
-      sort.kept().bounds().high <= most_inserted ? SortMethod::insertion : SortMethod::merge;
-  const SortedLines keys(k, method, sort.key_dtype(), 1, sort.length(), sort.kept());
+  const SortedLines keys(k, choose_method(sort), sort.key_dtype(), 1, sort.length(), sort.kept());
 
   k.for_tasks(lines.extent() * min(sort.kept(), 1), [&](const Dim& task) {
     Index point = lines.place(Index(group.space.size()), k.bounded(task, lines.extent()));
