@@ -21,16 +21,28 @@ sinter_library(modules
     nn/shaped.cpp
     nn/summary.cpp
     onnx/call.cpp
+    onnx/float_sizes.cpp
+    onnx/functions.cpp
     onnx/importer.cpp
     onnx/input_types.cpp
     onnx/known_values.cpp
     onnx/node_order.cpp
     onnx/onnx.cpp
+    onnx/operators/activations.cpp
+    onnx/operators/attention.cpp
     onnx/operators/control.cpp
     onnx/operators/elementwise.cpp
+    onnx/operators/heads.cpp
     onnx/operators/indexing.cpp
     onnx/operators/layers.cpp
+    onnx/operators/losses.cpp
+    onnx/operators/microsoft_attention.cpp
+    onnx/operators/microsoft_layers.cpp
+    onnx/operators/normalization.cpp
+    onnx/operators/random.cpp
     onnx/operators/reductions.cpp
+    onnx/operators/selection.cpp
+    onnx/operators/signal.cpp
     onnx/operators/sources.cpp
     onnx/operators/table.cpp
     onnx/operators/views.cpp

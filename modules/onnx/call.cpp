@@ -14,8 +14,10 @@ ir::Value value_of(const GraphTensor& tensor) { return GraphState::of(tensor).va
 
 const Known& demand(const Call::Context& context, const GraphTensor& tensor) {
   std::vector<std::string> inputs;
-  for (const ir::Value input : context.known.inputs_behind(value_of(tensor)))
+  for (const ir::Value input : context.known.inputs_behind(value_of(tensor))) {
+    if (context.graph.ir()[input].is_state()) refuse("a shape that changes from run to run");
     inputs.push_back(context.graph.ir()[input].name);
+  }
   if (!inputs.empty()) throw Postponed(std::move(inputs));
   const Known* known = context.known.demand(value_of(tensor));
   if (known == nullptr)
@@ -90,6 +92,18 @@ Tensor Call::input_value(int index) {
   return *tensor;
 }
 
+Dim Call::input_dim(int index) {
+  const std::vector<Dim> dims = input_dims(index);
+  if (dims.size() != 1) reject("input {} holds {} numbers, not one", index, dims.size());
+  return dims.front();
+}
+
+std::int64_t Call::input_integer(int index) {
+  const Dim dim = input_dim(index);
+  if (!dim.is_static()) refuse_symbols(index);
+  return dim.value();
+}
+
 bool Call::input_is_symbolic(int index) {
   return !std::holds_alternative<Tensor>(demand(context_, input(index)));
 }
@@ -152,6 +166,25 @@ void Call::ignore(std::string_view name) {
   for (std::size_t i = 0; i < node_.attributes.size(); ++i) {
     if (node_.attributes[i].name == name) attributes_read_[i] = true;
   }
+}
+
+Node Call::read_all() {
+  Node whole{.inputs = inputs_, .opset = opset_, .output_count = output_count()};
+  inputs_read_.assign(inputs_.size(), true);
+  for (const proto::Attribute& given : node_.attributes) {
+    Attribute& value = whole.attributes[std::string(given.name)];
+    switch (given.type) {
+      case Type::integer: value = given.integer; break;
+      case Type::real: value = static_cast<double>(given.real); break;
+      case Type::string: value = std::string(given.bytes); break;
+      case Type::tensor: value = *tensor(given.name); break;
+      case Type::integers: value = given.integers; break;
+      case Type::reals: value = std::vector<double>(given.reals.begin(), given.reals.end()); break;
+      default: refuse("the type of the attribute {}", quote(given.name));
+    }
+    ignore(given.name);
+  }
+  return whole;
 }
 
 void Call::check_all_read() const {

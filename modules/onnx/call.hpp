@@ -3,6 +3,7 @@
 
 #include "sinter/graph/ops.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/modules/onnx/onnx.hpp"
 #include "sinter/modules/onnx/proto.hpp"
 
 namespace sinter::onnx {
@@ -23,7 +24,7 @@ template <typename... Args>
 }
 
 // Thrown, and caught by the importer, when a node cannot be built until these inputs of the model are pinned.
-// There are none if the cause lies in a subgraph, and so has been recorded already.
+// There are none if the cause lies in another node, and so has been recorded already.
 struct Postponed : std::exception {
   explicit Postponed(std::vector<std::string> names) : inputs(std::move(names)) {}
 
@@ -63,6 +64,9 @@ class Call {
   std::vector<Dim> input_dims(int index);
   std::vector<std::int64_t> input_integers(int index);
   Tensor input_value(int index);
+  // The same for an input that holds one number.
+  Dim input_dim(int index);
+  std::int64_t input_integer(int index);
   bool input_is_symbolic(int index);
   // An input's value if it is a constant. This never pins an input of the model.
   std::optional<Tensor> input_constant(int index);
@@ -84,6 +88,9 @@ class Call {
   std::vector<GraphTensor> subgraph(std::string_view name);
   // For an attribute that cannot change the result.
   void ignore(std::string_view name);
+
+  // The whole node, for a user's importer.
+  Node read_all();
 
   // Throws for the first input or attribute that has not been read.
   void check_all_read() const;

@@ -1,10 +1,12 @@
 #include "sinter/modules/onnx/importer.hpp"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/modules/onnx/functions.hpp"
 #include "sinter/modules/onnx/input_types.hpp"
 #include "sinter/modules/onnx/known_values.hpp"
 #include "sinter/modules/onnx/node_order.hpp"
@@ -18,7 +20,20 @@ constexpr std::size_t places_shown = 8;
 // NumPy's limit too. Work on a shape is quadratic in its rank.
 constexpr int most_axes = 64;
 
-using Values = std::unordered_map<std::string_view, GraphTensor>;
+// Functions that each call the next twice make a small file endless. Real models stay far below both.
+constexpr std::size_t deepest_call = 64;
+constexpr std::size_t most_inlined_nodes = std::size_t{1} << 20;
+
+// What the nodes of one graph or function body can see.
+struct Scope {
+  const proto::Opsets* opsets = nullptr;
+  std::string prefix;                           // of the names in a function: the nodes that called it
+  std::vector<const proto::Function*> callers;  // outermost first
+  std::unordered_map<std::string_view, GraphTensor> values;
+  // Values that could not be built, but are known to depend on the inputs' elements.
+  std::unordered_set<std::string_view> unbuilt_data;
+};
+
 // What Sinter lacks for a model, each with the places that need it.
 using Refusals = std::map<std::string, std::vector<std::string>>;
 
@@ -61,10 +76,13 @@ class Importer {
  private:
   GraphState& state() const { return GraphState::of(graph_); }
 
+  std::string full_name(std::string_view name) const { return scope_.prefix + std::string(name); }
+
   void walk() {
     graph_ = Graph();
     known_.emplace(graph_.ir());
-    values_.clear();
+    scope_ = {.opsets = &model_.opsets};
+    inlined_nodes_ = 0;
     from_weights_.clear();
     needed_.clear();
     add_inputs();
@@ -76,7 +94,8 @@ class Importer {
 
   // Runs `step` for one part of the model, which its nodes and errors then cite.
   template <typename Step>
-  void attempt(std::string_view kind, std::string_view name, const std::string& op, Step step) {
+  void attempt(std::string_view kind, std::string_view own_name, const std::string& op, Step step) {
+    const std::string name = full_name(own_name);
     state().origin = to_origin(name);
     const auto place = [&] { return fmt::format("{} {}", kind, quote(name)); };
     try {
@@ -123,6 +142,7 @@ class Importer {
 
   void add_input(const proto::ValueInfo& input, const std::optional<Shape>& shape) {
     if (input.name.empty()) reject("it has no name");
+    scope_.unbuilt_data.insert(input.name);
     const DType dtype = declared_dtype(input);
     if (!shape) refuse("an unknown rank");
     check_shape(*shape);
@@ -130,15 +150,15 @@ class Importer {
     if (const auto value = pinned_.find(input.name); value != pinned_.end()) op.pinned = value->second;
     const ir::Value value =
         state().graph.add({.op = op, .origins = {state().origin}, .name = std::string(input.name)});
-    values_.emplace(input.name, op.pinned ? graph_.constant(*op.pinned) : state().handle(value));
+    scope_.values.emplace(input.name, op.pinned ? graph_.constant(*op.pinned) : state().handle(value));
   }
 
   void add_initializers(const proto::Graph& graph) {
     for (const proto::Tensor& initializer : graph.initializers) {
       attempt("initializer", initializer.name, {}, [&] {
-        auto weight = weights_.find(&initializer);
+        auto weight = weights_.find(initializer.message.data());
         if (weight == weights_.end())
-          weight = weights_.emplace(&initializer, tensors_.read(initializer)).first;
+          weight = weights_.emplace(initializer.message.data(), tensors_.read(initializer)).first;
         define(initializer.name, graph_.constant(weight->second), true);
       });
     }
@@ -148,76 +168,137 @@ class Importer {
 
   void add_nodes(const std::vector<const proto::Node*>& nodes) {
     for (const proto::Node* node : nodes) {
-      const std::string domain = node->domain.empty() ? "" : fmt::format("{}.", node->domain);
-      attempt("node", label(*node), quote_unless_identifier(domain + std::string(node->op_type)),
-              [&] { add_node(*node); });
+      attempt("node", label(*node), quote_unless_identifier(operator_name(*node)), [&] { add_node(*node); });
+      if (!refusals_.empty()) note_unbuilt_data(*node);
     }
   }
 
-  // The subgraph has a scope of its own, which starts with the values that `owner` captures.
-  std::vector<GraphTensor> add_subgraph(const proto::Graph& graph, const proto::Node& owner) {
-    const std::vector<const proto::Node*> order = order_nodes(graph, owner.captures);
-    Values scope;
-    for (const std::string_view name : owner.captures) {
-      if (const auto found = values_.find(name); found != values_.end()) scope.insert(*found);
+  // This lets an If be refused even though a node before it has been.
+  void note_unbuilt_data(const proto::Node& node) {
+    const auto is_data = [&](std::string_view name) {
+      const std::optional<GraphTensor> tensor = find_value(name);
+      return tensor ? known_->find(state().value_of(*tensor, {})) == nullptr
+                    : scope_.unbuilt_data.contains(name);
+    };
+    if (node.op_type == "Shape" || node.op_type == "Size") return;
+    if (std::ranges::none_of(node.inputs, is_data) && std::ranges::none_of(node.captures, is_data)) return;
+    for (const std::string_view name : node.outputs) {
+      if (!name.empty() && !find_value(name)) scope_.unbuilt_data.insert(name);
     }
-    values_.swap(scope);
+  }
+
+  std::optional<GraphTensor> find_value(std::string_view name) const {
+    const auto found = name.empty() ? scope_.values.end() : scope_.values.find(name);
+    return found == scope_.values.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  // Builds a subgraph or a function's body, for `owner`, in a scope of its own.
+  std::vector<GraphTensor> add_body(const proto::Graph& graph, const std::vector<const proto::Node*>& order,
+                                    Scope scope, const proto::Node& owner) {
+    std::swap(scope_, scope);
     add_initializers(graph);  // what these two throw ends the import
     add_nodes(order);
-    values_.swap(scope);
-    state().origin = to_origin(label(owner));
+    std::swap(scope_, scope);
+    state().origin = to_origin(full_name(label(owner)));
     std::vector<GraphTensor> outputs;
     for (const proto::ValueInfo& output : graph.outputs) {
-      const auto found = scope.find(output.name);
-      if (found == scope.end()) throw Postponed({});
+      const auto found = scope.values.find(output.name);
+      if (found == scope.values.end()) throw Postponed({});
       outputs.push_back(found->second);
     }
     return outputs;
   }
 
-  void add_node(const proto::Node& node) {
-    if (node.op_type.empty()) reject("it has no operator");
-    if (!node.domain.empty()) refuse("");
-    const auto opset = model_.opsets.find("");
-    if (opset == model_.opsets.end()) reject("the model gives no opset for the standard operators");
-    const Operator& op = find_operator(node.op_type, opset->second);
+  void pass_value(std::string_view name, Scope& scope, std::string_view inner_name) const {
+    if (const std::optional<GraphTensor> value = find_value(name)) scope.values.emplace(inner_name, *value);
+    if (scope_.unbuilt_data.contains(name)) scope.unbuilt_data.insert(inner_name);
+  }
+
+  std::vector<GraphTensor> add_subgraph(const proto::Graph& graph, const proto::Node& owner) {
+    Scope scope{scope_.opsets, scope_.prefix, scope_.callers};
+    for (const std::string_view name : owner.captures) pass_value(name, scope, name);
+    return add_body(graph, order_nodes(graph, owner.captures), std::move(scope), owner);
+  }
+
+  std::vector<GraphTensor> add_call(const proto::Function& function, const proto::Node& caller) {
+    if (std::ranges::count(scope_.callers, &function) > 0) reject("the function calls itself");
+    if (scope_.callers.size() == deepest_call) refuse("calls nested more than {} deep", deepest_call);
+    inlined_nodes_ += function.body.nodes.size() + 1;
+    if (inlined_nodes_ > most_inlined_nodes) refuse("calls that make more than {} nodes", most_inlined_nodes);
+    Scope scope{&function.opsets, full_name(label(caller)) + "/", scope_.callers};
+    scope.callers.push_back(&function);
+    const proto::Graph body = bind_body(function, caller);
+    for (std::size_t i = 0; i < caller.inputs.size(); ++i)
+      pass_value(caller.inputs[i], scope, function.body.inputs[i].name);
+    return add_body(body, order_nodes(body), std::move(scope), caller);
+  }
+
+  // A function that does not give a domain's opset has the model's.
+  std::optional<std::int64_t> find_opset(std::string_view domain) const {
+    for (const proto::Opsets* opsets : {scope_.opsets, &model_.opsets}) {
+      if (const auto found = opsets->find(domain); found != opsets->end()) return found->second;
+    }
+    return std::nullopt;
+  }
+
+  // Builds a node with the user's importer, or else with Sinter's.
+  std::vector<GraphTensor> add_operator(const proto::Node& node, const OperatorImporter* own) {
+    const std::optional<std::int64_t> opset = find_opset(node.domain);
+    if (!opset && node.domain.empty()) reject("the model gives no opset for the standard operators");
+    const Operator* op = own == nullptr ? &find_operator(operator_name(node), opset.value_or(1)) : nullptr;
 
     std::vector<std::optional<GraphTensor>> inputs;
     bool buildable = true;
     for (const std::string_view name : node.inputs) {
-      const auto found = name.empty() ? values_.end() : values_.find(name);
-      inputs.push_back(found == values_.end() ? std::nullopt : std::optional(found->second));
+      inputs.push_back(find_value(name));
       buildable = buildable && (name.empty() || inputs.back());
     }
-    const auto is_from_weights = [&](const std::optional<GraphTensor>& input) {
-      return input && from_weights_.contains(state().value_of(*input, {}));
-    };
-    const bool from_weights = node.op_type == "Constant" || std::ranges::any_of(inputs, is_from_weights);
     const auto inline_graph = [&](const proto::Graph& graph) { return add_subgraph(graph, node); };
-    Call call({graph_, *known_, tensors_, inline_graph}, node, static_cast<int>(opset->second),
+    Call call({graph_, *known_, tensors_, inline_graph}, node, static_cast<int>(opset.value_or(1)),
               std::move(inputs));
     if (!buildable) {
-      if (node.op_type == "Cast") to_dtype(call.required_integer("to"));  // where most dtypes enter
-      return;
+      if (node.op_type == "Cast" && op != nullptr)
+        to_dtype(call.required_integer("to"));  // where most dtypes enter
+      if (node.op_type == "If" && scope_.unbuilt_data.contains(node.inputs.front()))
+        refuse_unknown_condition();
+      throw Postponed({});
     }
-    const Results results = op.import(call);
+    if (own != nullptr) return (*own)(graph_, call.read_all());
+    Results results = op->import(call);
     call.check_all_read();
-    for (int i = 0; i < call.output_count(); ++i) {
-      if (!call.wants_output(i)) continue;
-      if (i >= std::ssize(results.tensors)) refuse("output {}", i);
-      const bool kept = from_weights || is_from_weights(results.tensors[i]);  // as an If's may be
-      define(node.outputs[i], simplest_form(results.tensors[i], kept), kept);
+    return std::move(results.tensors);
+  }
+
+  void add_node(const proto::Node& node) {
+    if (node.op_type.empty()) reject("it has no operator");
+    const auto registered = options_.operators.find(operator_name(node));
+    const OperatorImporter* own = registered == options_.operators.end() ? nullptr : &registered->second;
+    const proto::Function* function = own == nullptr ? find_function(model_, node) : nullptr;
+    const std::vector<GraphTensor> results =
+        function == nullptr ? add_operator(node, own) : add_call(*function, node);
+    const auto is_from_weights = [&](const std::optional<GraphTensor>& tensor) {
+      return tensor && from_weights_.contains(state().value_of(*tensor, {}));
+    };
+    const bool from_weights =
+        node.op_type == "Constant" || std::ranges::any_of(node.inputs, [&](std::string_view name) {
+          return is_from_weights(find_value(name));
+        });
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i].empty()) continue;
+      if (i >= results.size()) refuse("output {}", i);
+      const bool kept = from_weights || is_from_weights(results[i]);  // as an If's may be
+      define(node.outputs[i], simplest_form(results[i], kept), kept);
     }
   }
 
   void add_output(const proto::ValueInfo& output) {
     const bool typed = output.data_type != 0 || !output.other_kind.empty();
     const std::optional<DType> dtype = typed ? std::optional(declared_dtype(output)) : std::nullopt;
-    const auto found = values_.find(output.name);
-    if (found == values_.end()) return;
-    if (dtype && dtype != found->second.dtype())
-      reject("it is declared as {}, but the graph computes {}", *dtype, found->second.type());
-    state().graph.add_output(std::string(output.name), state().value_of(found->second, {}));
+    const std::optional<GraphTensor> value = find_value(output.name);
+    if (!value) return;
+    if (dtype && dtype != value->dtype())
+      reject("it is declared as {}, but the graph computes {}", *dtype, value->type());
+    state().graph.add_output(std::string(output.name), state().value_of(*value, {}));
   }
 
   static void check_shape(const Shape& shape) {
@@ -228,7 +309,7 @@ class Importer {
   void define(std::string_view name, const GraphTensor& tensor, bool from_weights) {
     check_shape(tensor.shape());
     if (from_weights && is_float(tensor.dtype())) from_weights_.insert(state().value_of(tensor, {}));
-    values_.insert_or_assign(name, tensor.named(std::string(name)));
+    scope_.values.insert_or_assign(name, tensor.named(full_name(name)));
   }
 
   // An unnamed node with `tensor`'s value. A known value is stated afresh, so the nodes that computed it die,
@@ -251,14 +332,15 @@ class Importer {
   const LoadOptions& options_;
   std::vector<proto::ValueInfo> inputs_;
   std::vector<const proto::Node*> order_;
-  std::unordered_map<const proto::Tensor*, Tensor> weights_;
+  std::unordered_map<const void*, Tensor> weights_;  // by their place in the file
   NamedTensors pinned_;
   Refusals refusals_;
 
   // Of the current walk.
   Graph graph_;
   std::optional<KnownValues> known_;
-  Values values_;
+  Scope scope_;
+  std::size_t inlined_nodes_ = 0;
   std::set<ir::Value> from_weights_;           // floats that the model states, or computes from such
   std::map<std::string, std::string> needed_;  // inputs to pin, with the first place that needs each
 };
@@ -266,6 +348,9 @@ class Importer {
 }  // namespace
 
 Graph import_model(const proto::Model& model, TensorReader& tensors, const LoadOptions& options) {
+  for (const auto& [name, importer] : options.operators) {
+    if (!importer) fail(ErrorCode::invalid_argument, "the importer for '{}' is empty", name);
+  }
   return Importer(model, tensors, options).run();
 }
 

@@ -7,6 +7,7 @@
 #include "sinter/graph/ir/ops/strided.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/modules/onnx/float_sizes.hpp"
 
 namespace sinter::onnx {
 namespace {
@@ -214,6 +215,14 @@ bool has_at_most(const TensorType& type, std::int64_t elements) {
   return is_static(type.shape) && element_count(type.shape).value() <= elements;
 }
 
+bool belongs_to_a_run(const ir::Node& node) { return node.is<ir::HostCall>() || node.is<ir::RandomBits>(); }
+
+bool starts_at_a_symbol(const ir::Node& node) {
+  if (const auto* slice = node.as<ir::Slice>()) return !slice->start.is_static();
+  const auto* pad = node.as<ir::Pad>();
+  return pad != nullptr && !pad->start.is_static();
+}
+
 }  // namespace
 
 std::optional<Dims> to_dims(const Known& known) {
@@ -256,10 +265,10 @@ std::vector<ir::Value> KnownValues::inputs_behind(ir::Value value) {
 std::optional<Known> KnownValues::evaluate(const ir::Node& node, std::int64_t most_elements) const {
   if (const auto* constant = node.as<ir::Constant>()) return constant->value;
   if (const auto* size = node.as<ir::DimValue>()) return to_known({size->dim}, node.type);
-  if (!has_at_most(node.type, most_elements)) return std::nullopt;
+  if (!has_at_most(node.type, most_elements) || belongs_to_a_run(node)) return std::nullopt;
   if (has_at_most(node.type, 0)) return Tensor(node.type.dtype, sinter::evaluate(node.type.shape));
-  const auto* slice = node.as<ir::Slice>();
-  if (node.is<ir::Input>() || (slice != nullptr && !slice->start.is_static())) return std::nullopt;
+  if (node.is<ir::Input>() || starts_at_a_symbol(node)) return std::nullopt;
+  if (const std::optional<Dim> rounded = rounded_size(node)) return to_known({*rounded}, node.type);
 
   std::vector<const Known*> operands;
   std::vector<Tensor> tensors;
@@ -271,6 +280,13 @@ std::optional<Known> KnownValues::evaluate(const ir::Node& node, std::int64_t mo
   }
   if (tensors.size() == operands.size()) return reference::evaluate_node(node, tensors);
   return has_at_most(node.type, small_size) ? evaluate_symbolically(*graph_, node, operands) : std::nullopt;
+}
+
+std::optional<Dim> KnownValues::rounded_size(const ir::Node& node) const {
+  return round_float_size(*graph_, node, [&](ir::Value value) {
+    const std::optional<Known>& known = known_[position(value)];
+    return known ? &*known : nullptr;
+  });
 }
 
 std::vector<ir::Value> KnownValues::unknown_behind(ir::Value value) {

@@ -29,6 +29,7 @@ class KnownValues {
 
  private:
   std::optional<Known> evaluate(const ir::Node& node, std::int64_t most_elements) const;
+  std::optional<Dim> rounded_size(const ir::Node& node) const;
   // `value` and its ancestors, as far as they are unknown, operands first.
   std::vector<ir::Value> unknown_behind(ir::Value value);
 

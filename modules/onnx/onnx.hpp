@@ -2,10 +2,26 @@
 #pragma once
 
 #include <filesystem>
+#include <variant>
 
 #include "sinter/graph/graph.hpp"
 
 namespace sinter::onnx {
+
+using Attribute =
+    std::variant<std::int64_t, double, std::string, Tensor, std::vector<std::int64_t>, std::vector<double>>;
+
+// One use of an operator that the caller imports.
+struct Node {
+  std::vector<std::optional<GraphTensor>> inputs;  // empty where the model leaves one out
+  std::map<std::string, Attribute, std::less<>> attributes;
+  int opset = 0;  // the version of the operator's domain
+  int output_count = 0;
+};
+
+// Builds a node's outputs in `graph`. It may be called more than once for a node, each time with a new graph.
+// If it throws an `unsupported` Error, that joins the list of what the model needs.
+using OperatorImporter = std::function<std::vector<GraphTensor>(Graph& graph, const Node& node)>;
 
 struct LoadOptions {
   // Bounds for the model's named sizes. A single value fixes the size. A name that no input has is an error.
@@ -13,6 +29,9 @@ struct LoadOptions {
   // Values on offer for the model's inputs. One is used only if it decides a shape or an axis, and then each
   // run must give that input the same value.
   NamedTensors inputs;
+  // Importers by operator, such as "com.example.Scale", or "Relu" in the standard domain. They come before
+  // Sinter's own and before the model's functions.
+  std::map<std::string, OperatorImporter, std::less<>> operators;
 };
 
 // The model as a graph, with its inputs and outputs in the file's order and its nodes named after the ONNX

@@ -7,6 +7,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/quote.hpp"
 
 namespace sinter::onnx::proto {
 namespace {
@@ -73,6 +74,7 @@ Attribute read_attribute(std::string_view message, int nesting) {
       case varint(8): attribute.integers.push_back(field.get_int64()); break;
       case sized(8): append(attribute.integers, field.get_packed_int64()); break;
       case varint(20): attribute.type = static_cast<Attribute::Type>(field.get_int32()); break;
+      case sized(21): attribute.reference = get_bytes(field); break;
       default: field.skip();
     }
   }
@@ -105,6 +107,7 @@ Node read_node(std::string_view message, int nesting) {
       case sized(4): node.op_type = get_bytes(field); break;
       case sized(5): node.attributes.push_back(read_attribute(get_bytes(field), nesting)); break;
       case sized(7): node.domain = read_domain(get_bytes(field)); break;
+      case sized(8): node.overload = get_bytes(field); break;
       default: field.skip();
     }
   }
@@ -169,6 +172,27 @@ Graph read_graph(std::string_view message, int nesting) {
   return graph;
 }
 
+void add_opset(std::string_view message, Opsets& opsets) {
+  opsets[read_domain(find_bytes(message, 1))] = find_integer(message, 2).value_or(0);
+}
+
+void add_function(std::string_view message, Model& model) {
+  Function function;
+  for (pbf_reader field = fields_of(message); field.next();) {
+    switch (field.tag_and_type()) {
+      case sized(4): function.body.inputs.push_back({.name = get_bytes(field)}); break;
+      case sized(5): function.body.outputs.push_back({.name = get_bytes(field)}); break;
+      case sized(7): function.body.nodes.push_back(read_node(get_bytes(field), 0)); break;
+      case sized(9): add_opset(get_bytes(field), function.opsets); break;
+      case sized(11): function.defaults.push_back(read_attribute(get_bytes(field), 0)); break;
+      default: field.skip();
+    }
+  }
+  const std::array key{read_domain(find_bytes(message, 10)), find_bytes(message, 1), find_bytes(message, 13)};
+  if (!model.functions.emplace(key, std::move(function)).second)
+    fail(ErrorCode::invalid_file, "the function {} is defined twice", quote(key[1]));
+}
+
 template <typename Read>
 auto reporting_damage(std::string_view what, Read read) {
   try {
@@ -193,8 +217,9 @@ Model read_model(std::string_view bytes) {
         model.graph = read_graph(get_bytes(field), 0);
         has_graph = true;
       } else if (field.tag_and_type() == sized(8)) {
-        const std::string_view opset = get_bytes(field);
-        model.opsets[read_domain(find_bytes(opset, 1))] = find_integer(opset, 2).value_or(0);
+        add_opset(get_bytes(field), model.opsets);
+      } else if (field.tag_and_type() == sized(25)) {
+        add_function(get_bytes(field), model);
       } else {
         field.skip();
       }
@@ -257,6 +282,10 @@ std::string typed_data(const Tensor& tensor, int width) {
 
 std::string_view label(const Node& node) {
   return node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
+}
+
+std::string operator_name(const Node& node) {
+  return fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
 }
 
 }  // namespace sinter::onnx::proto

@@ -2,6 +2,7 @@
 // importer uses are kept, and tensor data stays encoded.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -29,6 +30,7 @@ struct Attribute {
   enum class Type : std::int32_t { undefined, real, integer, string, tensor, graph, reals, integers };
 
   std::string_view name;
+  std::string_view reference;  // in a function: the caller's attribute that gives the value
   Type type = Type::undefined;
   float real = 0;
   std::int64_t integer = 0;
@@ -42,6 +44,7 @@ struct Node {
   std::string_view name;
   std::string_view op_type;
   std::string_view domain;               // empty for the standard one
+  std::string_view overload;             // tells apart functions of one name
   std::vector<std::string_view> inputs;  // an empty name is an optional input left out
   std::vector<std::string_view> outputs;
   std::vector<Attribute> attributes;
@@ -68,9 +71,18 @@ struct Graph {
   std::vector<ValueInfo> outputs;
 };
 
+using Opsets = std::map<std::string_view, std::int64_t>;  // by domain
+
+struct Function {
+  Graph body;
+  Opsets opsets;
+  std::vector<Attribute> defaults;
+};
+
 struct Model {
   Graph graph;
-  std::map<std::string_view, std::int64_t> opsets;  // by domain
+  Opsets opsets;
+  std::map<std::array<std::string_view, 3>, Function> functions;  // by domain, name and overload
 };
 
 // These throw `invalid_file`.
@@ -81,5 +93,7 @@ std::string typed_data(const Tensor& tensor, int width);
 
 // What errors and origins call a node: its name, or else its first output's.
 std::string_view label(const Node& node);
+// Its operator, after its domain if it has one: `Relu`, or `com.microsoft.FastGelu`.
+std::string operator_name(const Node& node);
 
 }  // namespace sinter::onnx::proto

@@ -28,21 +28,6 @@ Results variadic(Call& call) {
 
 Results import_identity(Call& call) { return call.input(0); }
 
-Results import_dropout(Call& call) {
-  const GraphTensor x = call.input(0);
-  call.ignore(call.opset() < 12 ? "ratio" : "seed");
-  const auto is_zero = [&](int index) {
-    const std::optional<Tensor> value = call.has_input(index) ? call.input_constant(index) : std::nullopt;
-    return value && value->size() == 1 && value->as_double(0) == 0;
-  };
-  if (call.opset() >= 12) {
-    const bool drops_nothing = is_zero(1);
-    if (call.has_input(2) && !is_zero(2) && !drops_nothing) refuse("a training mode that may be on");
-  }
-  const GraphTensor kept = call.graph().scalar(1, call.opset() < 10 ? x.dtype() : DType::boolean);
-  return std::vector{x, broadcast_to(kept, x.shape())};
-}
-
 GraphTensor cast_input(Call& call, DType dtype) {
   call.ignore("saturate");  // these two concern only the 8-bit floats
   call.ignore("round_mode");
@@ -113,48 +98,35 @@ Results import_clip(Call& call) {
   return x;
 }
 
-Results import_leaky_relu(Call& call) {
+// A shift is a product or a quotient by a power of two. One that is negative, or too long to leave any of the
+// value's bits, leaves only the sign's.
+Results import_bit_shift(Call& call) {
   const GraphTensor x = call.input(0);
-  return where(x < 0, x * call.real("alpha").value_or(0.01F), x);
+  const GraphTensor count = call.input(1);
+  const std::string_view direction = call.string("direction").value_or("");
+  if (!is_integer(x.dtype())) reject("{} does not hold integers", x.type());
+  if (direction != "LEFT" && direction != "RIGHT") reject("there is no direction {}", quote(direction));
+  const bool extends_sign = direction == "RIGHT" && !is_unsigned_integer(x.dtype());
+  const GraphTensor keeps_bits = (count >= 0) & (count < 8 * size_of(x.dtype()) - (extends_sign ? 1 : 0));
+  const GraphTensor power = pow(2, where(keeps_bits, count, 0));
+  if (direction == "LEFT") return where(keeps_bits, x * power, 0);
+  return where(keeps_bits, floor_div(x, power), -cast(x < 0, x.dtype()));
 }
 
-Results import_prelu(Call& call) {
+// Between integers of one width, a cast keeps the bits.
+Results import_bit_cast(Call& call) {
   const GraphTensor x = call.input(0);
-  return where(x < 0, x * call.input(1), x);
-}
-
-Results import_thresholded_relu(Call& call) {
-  const GraphTensor x = call.input(0);
-  return where(x > call.real("alpha").value_or(1), x, 0);
-}
-
-GraphTensor hard_sigmoid(const GraphTensor& x, double alpha, double beta) {
-  return maximum(minimum(x * alpha + beta, 1), 0);
-}
-
-Results import_hard_sigmoid(Call& call) {
-  return hard_sigmoid(call.input(0), call.real("alpha").value_or(0.2F), call.real("beta").value_or(0.5));
-}
-
-Results import_hard_swish(Call& call) { return call.input(0) * hard_sigmoid(call.input(0), 1.0 / 6, 0.5); }
-
-Results import_softsign(Call& call) { return call.input(0) / (1 + abs(call.input(0))); }
-
-Results import_swish(Call& call) {
-  return call.input(0) * sigmoid(call.input(0) * call.real("alpha").value_or(1));
-}
-
-Results import_gelu(Call& call) {
-  const std::string_view approximate = call.string("approximate").value_or("none");
-  if (approximate != "none" && approximate != "tanh") refuse("the approximation {}", quote(approximate));
-  return gelu(call.input(0), {.approximate = approximate == "tanh"});
+  const DType dtype = to_dtype(call.required_integer("to"));
+  if (size_of(dtype) != size_of(x.dtype())) reject("{} and {} differ in width", x.dtype(), dtype);
+  if (dtype != x.dtype() && (is_float(dtype) || is_float(x.dtype()))) refuse("floats");
+  return cast(x, dtype);
 }
 
 constexpr auto table = std::to_array<Operator>({
     {"Identity", 1, import_identity},
-    {"Dropout", 7, import_dropout, "Inference only."},
     {"Cast", 6, import_cast},
     {"CastLike", 15, import_cast_like},
+    {"BitCast", 26, import_bit_cast, "Not to or from floats."},
 
     {"Neg", 6, unary<(&operator-)>},
     {"Abs", 6, unary<abs>},
@@ -178,10 +150,21 @@ constexpr auto table = std::to_array<Operator>({
     {"Round", 11, import_round},
     {"Sqrt", 6, unary<sqrt>},
     {"Exp", 6, unary<exp>},
+    {"Expm1", 29, unary<expm1>},
     {"Log", 6, unary<log>},
+    {"Log1p", 29, unary<log1p>},
     {"Erf", 9, import_erf, "Floats only."},
     {"Sin", 7, unary<sin>},
     {"Cos", 7, unary<cos>},
+    {"Tan", 7, unary<tan>},
+    {"Asin", 7, unary<asin>},
+    {"Acos", 7, unary<acos>},
+    {"Atan", 7, unary<atan>},
+    {"Sinh", 9, unary<sinh>},
+    {"Cosh", 9, unary<cosh>},
+    {"Asinh", 9, unary<asinh>},
+    {"Acosh", 9, unary<acosh>},
+    {"Atanh", 9, unary<atanh>},
 
     {"Equal", 7, binary<equal>},
     {"Less", 7, binary<(&operator<)>},
@@ -199,18 +182,7 @@ constexpr auto table = std::to_array<Operator>({
     {"BitwiseAnd", 18, binary<(&operator&)>},
     {"BitwiseOr", 18, binary<(&operator|)>},
     {"BitwiseXor", 18, binary<(&operator^)>},
-
-    {"Relu", 6, unary<relu>},
-    {"LeakyRelu", 6, import_leaky_relu},
-    {"PRelu", 7, import_prelu},
-    {"ThresholdedRelu", 10, import_thresholded_relu},
-    {"Tanh", 6, unary<tanh>},
-    {"Sigmoid", 6, unary<sigmoid>},
-    {"HardSigmoid", 6, import_hard_sigmoid},
-    {"HardSwish", 14, import_hard_swish},
-    {"Softsign", 1, import_softsign},
-    {"Swish", 24, import_swish},
-    {"Gelu", 20, import_gelu},
+    {"BitShift", 11, import_bit_shift},
 });
 
 }  // namespace

@@ -1,12 +1,14 @@
-// Matrix products, softmax, the norms and attention.
+// Matrix products, determinants and softmax.
 #include <cmath>
-#include <numeric>
 
+#include "sinter/modules/onnx/operators/precision.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
-#include "sinter/modules/onnx/tensor_reader.hpp"
 
 namespace sinter::onnx {
 namespace {
+
+// Each row of a determinant adds a step of elimination to the graph.
+constexpr std::int64_t largest_determinant = 32;
 
 Results import_matmul(Call& call) { return matmul(call.input(0), call.input(1)); }
 
@@ -31,141 +33,65 @@ Results import_gemm(Call& call) {
   return result;
 }
 
-GraphTensor plain_softmax(const GraphTensor& x, int axis) { return softmax(x, axis); }
+Results import_einsum(Call& call) {
+  const std::optional<std::string_view> equation = call.string("equation");
+  if (!equation) reject("the attribute equation is missing");
+  return einsum(*equation, call.inputs());
+}
 
-GraphTensor log_softmax(const GraphTensor& x, int axis) {
-  const GraphTensor wide = cast(x, arithmetic_dtype(x.dtype()));
-  const GraphTensor shifted = wide - max(wide, axis, true);
-  return cast(shifted - log(sum(exp(shifted), axis, true)), x.dtype());
+// Gaussian elimination. Each step swaps the row that starts with the largest number to the top.
+Results import_determinant(Call& call) {
+  GraphTensor rest = widened(call.input(0));
+  if (rest.rank() < 2) reject("{} is not a matrix", rest.type());
+  const Dim size = rest.dim(-1).is_static() ? rest.dim(-1) : rest.dim(-2);
+  if (!size.is_static() || size.value() > largest_determinant)
+    refuse("matrices that may have more than {} rows", largest_determinant);
+  const Shape batch(rest.shape().begin(), rest.shape().end() - 2);
+  const auto batch_of = [&](const Dim& rows, const Dim& columns) {
+    Shape shape = batch;
+    shape.insert(shape.end(), {rows, columns});
+    return shape;
+  };
+  rest = reshape(rest, batch_of(size, size));
+  GraphTensor product = ones(call.graph(), batch_of(1, 1), rest.dtype());
+  for (std::int64_t rows = size.value(); rows > 0; --rows) {
+    const GraphTensor best = argmax(abs(slice(rest, -1, {0, 1})), -2, true);
+    const GraphTensor top = gather_elements(rest, broadcast_to(best, batch_of(1, rows)), -2);
+    const GraphTensor pivot = slice(top, -1, {0, 1});
+    product = product * where(equal(best, 0), pivot, -pivot);
+    const GraphTensor is_best = equal(unsqueeze(call.graph().iota(rows), 1), best);
+    const GraphTensor below = slice(where(is_best, slice(rest, -2, {0, 1}), rest), -2, {1});
+    const GraphTensor factors = slice(below, -1, {0, 1}) / where(equal(pivot, 0), 1, pivot);
+    rest = slice(below - factors * top, -1, {1});
+  }
+  return cast(reshape(product, batch), call.input(0).dtype());
+}
+
+GraphTensor hardmax(const GraphTensor& x, int axis, Location location) {
+  Shape along(x.rank() - axis, 1);
+  along.front() = x.dim(axis);
+  return cast(equal(reshape(x.graph().iota(x.dim(axis)), along), argmax(x, axis, true, location)), x.dtype());
 }
 
 // Before opset 13, all the axes from `axis` on count as one.
-template <GraphTensor (*function)(const GraphTensor&, int)>
+template <GraphTensor (*function)(const GraphTensor&, int, Location)>
 Results import_softmax(Call& call) {
   const GraphTensor x = call.input(0);
   const int axis = to_axis(call.integer("axis").value_or(call.opset() < 13 ? 1 : -1), x.rank());
-  if (call.opset() >= 13) return function(x, axis);
+  if (call.opset() >= 13) return function(x, axis, Location::current());
   Shape merged(x.shape().begin(), x.shape().begin() + axis);
   merged.push_back(element_count(std::span(x.shape()).subspan(axis)));
-  return reshape(function(reshape(x, merged), axis), x.shape());
-}
-
-// Sinter computes in f32 or wider, which serves any precision that a model may ask for but f64.
-GraphTensor at_precision(const GraphTensor& x, DType wanted) {
-  if (!is_float(x.dtype()) || !is_float(wanted)) reject("it cannot compute {} in {}", x.type(), wanted);
-  return wanted == DType::f64 ? cast(x, wanted) : x;
-}
-
-DType stash_dtype(Call& call) { return to_dtype(call.integer("stash_type").value_or(1)); }
-
-NormOptions norm_options(Call& call) {
-  return {.epsilon = call.real("epsilon").value_or(1e-5F),
-          .axis = to_axis(call.integer("axis").value_or(-1), call.input(0).rank())};
-}
-
-Results import_layer_norm(Call& call) {
-  const DType stash = stash_dtype(call);
-  const GraphTensor x = at_precision(call.input(0), stash);
-  const NormOptions options = norm_options(call);
-  GraphTensor y = cast(layer_norm(x, options), call.input(0).dtype()) * call.input(1);
-  if (call.has_input(2)) y = y + call.input(2);
-  if (!call.wants_output(1) && !call.wants_output(2)) return y;
-
-  std::vector<int> axes(x.rank() - options.axis);
-  std::iota(axes.begin(), axes.end(), options.axis);
-  const GraphTensor wide = cast(x, arithmetic_dtype(x.dtype()));
-  const GraphTensor centre = mean(wide, axes, true);
-  const GraphTensor centred = wide - centre;
-  const GraphTensor deviation = sqrt(mean(centred * centred, axes, true) + options.epsilon);
-  return std::vector{y, cast(centre, stash), cast(1 / deviation, stash)};
-}
-
-Results import_rms_norm(Call& call) {
-  const GraphTensor weight = call.input(1);
-  return cast(rms_norm(at_precision(call.input(0), stash_dtype(call)), norm_options(call)), weight.dtype()) *
-         weight;
-}
-
-// Input `index` as [batch, heads, length, depth], which it may be already.
-GraphTensor split_heads(Call& call, int index, std::string_view attribute) {
-  GraphTensor x = call.input(index);
-  const std::optional<std::int64_t> heads = call.integer(attribute);
-  if (x.rank() == 4) return x;
-  if (x.rank() != 3 || heads.value_or(0) < 1)
-    reject("{} needs four axes, or three and {}", x.type(), attribute);
-  return permute(reshape(x, {x.dim(0), x.dim(1), *heads, x.dim(2) / *heads}), {0, 2, 1, 3});
-}
-
-// What the mask and causality add to the scores of `q` and `k`, if anything.
-std::optional<GraphTensor> attention_bias(Call& call, const GraphTensor& q, const GraphTensor& k,
-                                          const Dim& past) {
-  Graph& graph = call.graph();
-  std::optional<GraphTensor> bias = call.optional_input(3);
-  if (bias) {
-    if (bias->rank() > 4) reject("the mask {} has more than four axes", bias->type());
-    if (call.opset() >= 24 && bias->rank() > 0 && provably_at_most(bias->dim(-1) + 1, k.dim(2)))
-      refuse("a mask shorter than the keys");
-    bias = bias->dtype() == DType::boolean ? where(*bias, graph.scalar(0, q.dtype()), -HUGE_VAL)
-                                           : cast(*bias, q.dtype());
-  }
-  if (call.flag("is_causal")) {
-    const GraphTensor last_seen = unsqueeze(graph.iota(q.dim(2)), 1) + graph.dim_value(past);
-    bias = where(graph.iota(k.dim(2)) <= last_seen, bias ? *bias : graph.scalar(0, q.dtype()), -HUGE_VAL);
-  }
-  return bias;
-}
-
-// Repeats each head of the keys or values for the query heads that share it.
-GraphTensor share_heads(const GraphTensor& x, const Dim& heads) {
-  if (x.dim(1) == heads || x.dim(1) == 1) return x;
-  const Shape grouped{x.dim(0), x.dim(1), heads / x.dim(1), x.dim(2), x.dim(3)};
-  return reshape(broadcast_to(unsqueeze(x, 2), grouped), {x.dim(0), heads, x.dim(2), x.dim(3)});
-}
-
-void refuse_attention_variants(Call& call) {
-  if (call.real("softcap").value_or(0) != 0) refuse("a softcap");
-  if (call.wants_output(3)) refuse("the qk_matmul_output");
-  call.ignore("qk_matmul_output_mode");
-  if (call.has_input(6)) refuse("nonpad_kv_seqlen");
-  for (const std::string_view side : {"left_window_size", "right_window_size"}) {
-    if (call.integer(side).value_or(-1) != -1) refuse("a window");
-  }
-}
-
-Results import_attention(Call& call) {
-  refuse_attention_variants(call);
-  const DType precision = to_dtype(call.integer("softmax_precision").value_or(1));
-  const GraphTensor q = at_precision(split_heads(call, 0, "q_num_heads"), precision);
-  GraphTensor k = split_heads(call, 1, "kv_num_heads");
-  GraphTensor v = split_heads(call, 2, "kv_num_heads");
-  Dim past = 0;
-  if (call.has_input(4) || call.has_input(5)) {
-    past = call.input(4).dim(2);
-    k = concat({call.input(4), k}, 2);
-    v = concat({call.input(5), v}, 2);
-  }
-  const AttentionOptions options{.mask = attention_bias(call, q, k, past), .scale = call.real("scale")};
-  if (!options.scale && !q.dim(3).is_static()) refuse("a symbolic head size and no scale");
-  const auto prepared = [&](const GraphTensor& x) { return share_heads(cast(x, q.dtype()), q.dim(1)); };
-  GraphTensor y = attention(q, prepared(k), prepared(v), options);
-  if (call.has_input(3)) {  // a query that may see no key gives zeros, not NaN
-    const GraphTensor peak = options.mask->rank() == 0 ? *options.mask : max(*options.mask, -1, true);
-    y = where(equal(peak, -HUGE_VAL), 0, y);
-  }
-  if (call.input(0).rank() == 3)
-    y = reshape(permute(y, {0, 2, 1, 3}), {y.dim(0), y.dim(2), y.dim(1) * y.dim(3)});
-  return std::vector{cast(y, call.input(0).dtype()), k, v};
+  return reshape(function(reshape(x, merged), axis, Location::current()), x.shape());
 }
 
 constexpr auto table = std::to_array<Operator>({
     {"MatMul", 1, import_matmul},
     {"Gemm", 7, import_gemm, "On integers, alpha and beta must be whole."},
-    {"Softmax", 1, import_softmax<plain_softmax>},
+    {"Einsum", 12, import_einsum},
+    {"Det", 11, import_determinant, "At most 32 rows."},
+    {"Softmax", 1, import_softmax<softmax>},
     {"LogSoftmax", 1, import_softmax<log_softmax>},
-    {"LayerNormalization", 17, import_layer_norm},
-    {"RMSNormalization", 23, import_rms_norm},
-    {"Attention", 23, import_attention,
-     "No softcap, window, `nonpad_kv_seqlen`, `qk_matmul_output`, or mask shorter than the keys."},
+    {"Hardmax", 1, import_softmax<hardmax>},
 });
 
 }  // namespace

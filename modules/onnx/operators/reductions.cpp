@@ -83,19 +83,11 @@ Results import_arg_extreme(Call& call) {
   return call.graph().dim_value(x.shape()[axis] - 1) - from_back;
 }
 
-// Each result sums the elements that a mask selects. A product with the mask would spread NaN and infinity.
-Results import_cumulative_sum(Call& call) {
+template <GraphTensor (*scan)(const GraphTensor&, int, const ScanOptions&, Location)>
+Results import_scan(Call& call) {
   const GraphTensor x = call.input(0);
-  const Extents listed = call.input_integers(1);
-  if (listed.size() != 1) reject("it needs one axis, not {}", listed.size());
-  const int axis = to_axis(listed.front(), x.rank());
-  Shape along(x.rank() - axis, 1);
-  along.front() = x.shape()[axis];
-  GraphTensor source = reshape(call.graph().iota(along.front()), along);
-  GraphTensor target = unsqueeze(source, 1);
-  if (call.flag("reverse")) std::swap(source, target);
-  const GraphTensor selected = call.flag("exclusive") ? source < target : source <= target;
-  return sum(where(selected, unsqueeze(x, axis), 0), axis + 1);
+  const ScanOptions options{.exclusive = call.flag("exclusive"), .reverse = call.flag("reverse")};
+  return scan(x, to_axis(call.input_integer(1), x.rank()), options, Location::current());
 }
 
 Results import_lp_normalization(Call& call) {
@@ -120,7 +112,8 @@ constexpr auto table = std::to_array<Operator>({
     {"ReduceLogSumExp", 1, import_reduce<log_sum_exp>},
     {"ArgMax", 1, import_arg_extreme<argmax>},
     {"ArgMin", 1, import_arg_extreme<argmin>},
-    {"CumSum", 11, import_cumulative_sum, "Takes time quadratic in the axis's length."},
+    {"CumSum", 11, import_scan<cumsum>},
+    {"CumProd", 26, import_scan<cumprod>},
     {"LpNormalization", 1, import_lp_normalization},
 });
 

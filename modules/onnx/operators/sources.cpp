@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "sinter/graph/types/convert.hpp"
+#include "sinter/modules/onnx/operators/precision.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
 namespace sinter::onnx {
@@ -24,6 +25,13 @@ Results import_constant_of_shape(Call& call) {
   const Tensor value = call.tensor("value").value_or(Tensor());
   if (value.size() != 1) reject("the value is {}, not one number", value.type());
   return broadcast_to(call.graph().constant(value.reshape({})), call.input_dims(0));
+}
+
+Results import_eye_like(Call& call) {
+  const GraphTensor x = call.input(0);
+  if (x.rank() != 2) reject("{} is not a matrix", x.type());
+  const DType dtype = dtype_attribute(call, "dtype", x.dtype());
+  return eye(call.graph(), x.dim(0), x.dim(1), call.integer("k").value_or(0), dtype);
 }
 
 Results import_shape(Call& call) {
@@ -86,6 +94,7 @@ Results import_range(Call& call) {
 constexpr auto table = std::to_array<Operator>({
     {"Constant", 1, import_constant, "No strings or sparse values."},
     {"ConstantOfShape", 9, import_constant_of_shape},
+    {"EyeLike", 9, import_eye_like},
     {"Range", 11, import_range, "The step must not be symbolic."},
     {"Shape", 1, import_shape},
     {"Size", 1, import_size},

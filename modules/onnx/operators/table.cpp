@@ -8,14 +8,26 @@ struct Family {
   std::span<const Operator> operators;
 };
 
-std::array<Family, 7> families() {
-  return {{{"Constants and shapes", source_operators()},
-           {"Elementwise", elementwise_operators()},
-           {"Views", view_operators()},
-           {"Indexing", indexing_operators()},
-           {"Reductions", reduction_operators()},
-           {"Layers", layer_operators()},
-           {"Control flow", control_operators()}}};
+std::span<const Family> families() {
+  static const auto all = std::to_array<Family>({
+      {"Constants and shapes", source_operators()},
+      {"Elementwise", elementwise_operators()},
+      {"Activations", activation_operators()},
+      {"Views", view_operators()},
+      {"Indexing", indexing_operators()},
+      {"Selection", selection_operators()},
+      {"Reductions", reduction_operators()},
+      {"Layers", layer_operators()},
+      {"Normalisations", normalization_operators()},
+      {"Attention", attention_operators()},
+      {"Losses", loss_operators()},
+      {"Signals", signal_operators()},
+      {"Random numbers", random_operators()},
+      {"Control flow", control_operators()},
+      {"ONNX Runtime's layers", microsoft_layer_operators()},
+      {"ONNX Runtime's attention", microsoft_attention_operators()},
+  });
+  return all;
 }
 
 }  // namespace
@@ -31,7 +43,8 @@ const Operator& find_operator(std::string_view name, std::int64_t opset) {
     }
   }
   if (!named) refuse("");
-  if (opset > newest_opset) refuse("opset {} (the newest known is {})", opset, newest_opset);
+  const int newest = name.find('.') == std::string_view::npos ? newest_opset : 1;
+  if (opset > newest) refuse("opset {} (the newest known is {})", opset, newest);
   if (found == nullptr) refuse("opset {}", opset);
   return *found;
 }
@@ -50,8 +63,8 @@ std::string operator_table_markdown() {
     for (const auto& [name, opset] : first_opsets) entries.push_back(fmt::format("{} {}", name, opset));
     text += fmt::format("| {} | {} |\n", family.title, fmt::join(entries, ", "));
   }
-  return fmt::format("Each operator is imported from the opset shown up to opset {}.\n\n{}\n{}", newest_opset,
-                     text, limits);
+  return fmt::format("Each standard operator is imported from the opset shown up to opset {}.\n\n{}\n{}",
+                     newest_opset, text, limits);
 }
 
 }  // namespace sinter::onnx

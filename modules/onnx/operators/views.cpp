@@ -1,6 +1,7 @@
-// Operators that rearrange, repeat, cut and join tensors.
+// Operators that rearrange, repeat, cut, pad and join tensors.
 #include <numeric>
 
+#include "sinter/graph/types/quote.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
 namespace sinter::onnx {
@@ -162,6 +163,99 @@ Results import_slice(Call& call) {
   return slice_axes(call.input(0), call.input_dims(1), call.input_dims(2), list(3), list(4));
 }
 
+PadMode pad_mode(Call& call) {
+  const std::string_view mode = call.string("mode").value_or("constant");
+  if (mode == "constant") return PadMode::constant;
+  if (mode == "edge") return PadMode::edge;
+  if (mode == "reflect") return PadMode::reflect;
+  if (mode != "wrap") reject("there is no mode {}", quote(mode));
+  return PadMode::wrap;
+}
+
+// `counts` has all the axes' beginnings, and then their ends.
+std::vector<Padding> to_padding(const std::vector<Dim>& counts, const std::optional<Extents>& listed,
+                                int rank) {
+  Extents all(rank);
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<int> axes = to_axes(listed.value_or(all), rank);
+  if (counts.size() != 2 * axes.size()) reject("it has {} pads for {} axes", counts.size(), axes.size());
+  std::vector<Padding> padding(rank);
+  for (std::size_t i = 0; i < axes.size(); ++i) padding[axes[i]] = {counts[i], counts[axes.size() + i]};
+  return padding;
+}
+
+// What negative counts take away is not copied into the padding.
+GraphTensor crop_and_pad(const GraphTensor& x, std::vector<Padding> padding, const PadOptions& options) {
+  if (options.mode == PadMode::constant) return pad(x, padding, options);
+  std::vector<Padding> cropping;
+  cropping.reserve(padding.size());
+  for (Padding& each : padding) {
+    cropping.push_back({min(each.before, 0), min(each.after, 0)});
+    each = {max(each.before, 0), max(each.after, 0)};
+  }
+  return pad(pad(x, cropping), padding, options);
+}
+
+Results import_pad_by_attributes(Call& call) {
+  const GraphTensor x = call.input(0);
+  const std::optional<Extents> counts = call.integers("pads");
+  if (!counts) reject("the attribute pads is missing");
+  return crop_and_pad(x, to_padding(to_shape(*counts), std::nullopt, x.rank()),
+                      {pad_mode(call), call.real("value").value_or(0)});
+}
+
+Results import_pad(Call& call) {
+  const GraphTensor x = call.input(0);
+  const bool has_axes = call.opset() >= 18 && call.has_input(3);
+  const std::optional<Extents> axes = has_axes ? std::optional(call.input_integers(3)) : std::nullopt;
+  const std::vector<Padding> padding = to_padding(call.input_dims(1), axes, x.rank());
+  const PadMode mode = pad_mode(call);
+  const std::optional<GraphTensor> fill = call.optional_input(2);
+  if (!fill || element_count(fill->shape()) == 0 || mode != PadMode::constant)
+    return crop_and_pad(x, padding, {mode});
+  const std::optional<Tensor> known = call.input_constant(2);
+  if (known && known->size() == 1 && Tensor::scalar(x.dtype(), known->as_double(0)) == known->reshape({}))
+    return pad(x, padding, {.value = known->as_double(0)});
+  return where(pad(ones(call.graph(), x.shape(), DType::boolean), padding), pad(x, padding),
+               reshape(*fill, {}));
+}
+
+// An image [batch, channels, height, width], and how blocks of its pixels map to channels.
+struct Blocks {
+  GraphTensor image;
+  Dim size;
+  bool channel_first;  // whether a block's pixels make neighbouring channels
+};
+
+Blocks read_blocks(Call& call, int mode_since) {
+  const GraphTensor x = call.input(0);
+  const std::int64_t size = call.required_integer("blocksize");
+  if (x.rank() != 4 || size < 1) reject("{} has no blocks of size {}", x.type(), size);
+  const std::string_view mode = call.opset() < mode_since ? "DCR" : call.string("mode").value_or("DCR");
+  if (mode != "DCR" && mode != "CRD") reject("there is no mode {}", quote(mode));
+  return {x, size, mode == "CRD"};
+}
+
+Results import_depth_to_space(Call& call) {
+  const auto [x, size, channel_first] = read_blocks(call, 11);
+  const Dim channels = x.dim(1) / (size * size);
+  const GraphTensor spread =
+      channel_first
+          ? permute(reshape(x, {x.dim(0), channels, size, size, x.dim(2), x.dim(3)}), {0, 1, 4, 2, 5, 3})
+          : permute(reshape(x, {x.dim(0), size, size, channels, x.dim(2), x.dim(3)}), {0, 3, 4, 1, 5, 2});
+  return reshape(spread, {x.dim(0), channels, x.dim(2) * size, x.dim(3) * size});
+}
+
+Results import_space_to_depth(Call& call) {
+  const auto [x, size, channel_first] = read_blocks(call, 28);
+  const Dim height = x.dim(2) / size;
+  const Dim width = x.dim(3) / size;
+  const GraphTensor blocks = reshape(x, {x.dim(0), x.dim(1), height, size, width, size});
+  return reshape(
+      permute(blocks, channel_first ? std::vector{0, 1, 3, 5, 2, 4} : std::vector{0, 3, 5, 1, 2, 4}),
+      {x.dim(0), x.dim(1) * size * size, height, width});
+}
+
 constexpr auto table = std::to_array<Operator>({
     {"Reshape", 5, import_reshape},
     {"Flatten", 1, import_flatten},
@@ -174,6 +268,10 @@ constexpr auto table = std::to_array<Operator>({
     {"Split", 2, import_split},
     {"Slice", 1, import_slice_by_attributes},
     {"Slice", 10, import_slice, "Steps must not be symbolic."},
+    {"Pad", 2, import_pad_by_attributes},
+    {"Pad", 11, import_pad},
+    {"DepthToSpace", 1, import_depth_to_space},
+    {"SpaceToDepth", 1, import_space_to_depth},
 });
 
 }  // namespace
