@@ -12,8 +12,8 @@ BoundState::BoundState(const Program& program, const std::optional<State>& state
   for (const StatePort& port : ports) {
     const auto found = store.slots.find(port.name);
     if (found == store.slots.end() || found->second.type() == port.type) continue;
-    fail(ErrorCode::type_mismatch, "state '{}' must be {}, but is {}", port.name, port.type,
-         found->second.type());
+    fail(found->second.type().dtype == port.type.dtype ? ErrorCode::shape_mismatch : ErrorCode::type_mismatch,
+         "state '{}' must be {}, but is {}", port.name, port.type, found->second.type());
   }
   for (const FoldedState& folded : program.folded_state) {
     const auto found = store.slots.find(folded.name);
