@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/tests/graph/expect.hpp"
 
@@ -50,9 +51,7 @@ void check_round_trip(const ir::Graph& graph) {
     };
     CHECK_MESSAGE((fields(parsed) == fields(graph)), describe(graph[value]));
   }
-  CHECK(std::ranges::equal(parsed.outputs(), graph.outputs(), [](const ir::Output& a, const ir::Output& b) {
-    return a.name == b.name && a.value == b.value;
-  }));
+  CHECK((parsed.outputs() == graph.outputs()));
   CHECK(std::ranges::equal(parsed.requirements(), graph.requirements(), [](const auto& a, const auto& b) {
     return to_string(a) == to_string(b) && a.reason == b.reason;
   }));
@@ -66,9 +65,12 @@ TEST_CASE("a file of version 1 parses, prints as it was, and runs") {
   const std::string file = contents("tests/graph/version1.sg");
   const ir::Graph graph = parse(file);
   CHECK(print(graph) == file);
-  const auto outputs = reference::evaluate(graph, std::vector{Tensor::of<std::int64_t>({1, 3}, {0, 1, 2})});
+  const State state = initial_state(graph);
+  const auto outputs =
+      reference::evaluate(graph, std::vector{Tensor::of<std::int64_t>({1, 3}, {0, 1, 2})}, state);
   CHECK(outputs[0] == Tensor::of<float>({2, 1}, {4, 0.5}));
   CHECK(outputs[1] == Tensor::of<float>({2, 2}, {0, 4, 0.5, 0}));
+  CHECK(state.get("table.grad") == Tensor::of<float>({3, 2}, {1, 1, 1, 2, 2, 1}));
 }
 
 TEST_CASE("the samples in the reference parse, and it lists every op") {
@@ -94,11 +96,21 @@ TEST_CASE("every op survives a round trip") {
     j = concat x x x axis=1; g = gather x i axis=1; h = gather_elements x k axis=1; m = matmul x t
     w = where b x -inf; p = softmax x axis=1; l = layer_norm x axis=1 epsilon=1e-12; q = rms_norm x epsilon=0.1
     u = gelu x approximate=true; a = attention x x x scale=0.30000000000000004
+    key = state u64[] 7; bits = random_bits key [n,2] stream=3; ls = log_softmax x axis=1
+    pd = pad x 1.5 axis=1 start=1 size=9 step=2; wi = windows x axis=1 size=2 stride=2 dilation=3
+    cs = cumsum x axis=1; cp = cumprod x reverse=true; li = linear_scan x x; so = argsort x axis=1 descending=true
+    im = input f32[1,n,4]; ke = input f32[3,2,6]
+    cv = conv im ke strides=[2] dilations=[3] before=[n] after=[7] groups=2
+    call = host_call x i f64[n,2]; tr = truncate x d size=kept; effect call; effect tr
+    st = detach x; sw = backward p x; gr = gradient sw x; re = replace_gradient sw x gr
+    up = upstream st; cu = custom_gradient up x up; next = add key 1; update key = next
   )";
   for (const ir::Op& op : ir::all_ops()) {
     const std::string name(ir::name_of(op));
     const auto* each = op.as<ir::Elementwise>();
     if (op.is<ir::Reduce>()) text.append("_" + name).append(" = " + name).append(" x [0,1]\n");
+    if (op.is<ir::Scatter>())
+      text.append("_" + name).append(" = " + name).append(" x k x axis=1 elements=true\n");
     if (each == nullptr || each->function == ir::Function::where) continue;
     const char* operand = accepts(each->function, DType::f32) ? " x" : " k";
     text.append("_" + name).append(" = " + name).append(repeat(operand, arity(each->function)) + '\n');
@@ -106,7 +118,8 @@ TEST_CASE("every op survives a round trip") {
   const ir::Graph graph = parse(text + "return a");
   std::set<std::string_view> names;
   for (const ir::Value value : graph.values()) names.insert(ir::name_of(graph[value].op));
-  CHECK(names.size() == ir::all_ops().size());
+  for (const ir::Op& op : ir::all_ops())
+    CHECK_MESSAGE(names.contains(ir::name_of(op)), std::string(ir::name_of(op)));
   check_round_trip(graph);
 }
 
@@ -134,8 +147,9 @@ TEST_CASE("any bits of any dtype survive a round trip") {
 }
 
 TEST_CASE("any name survives a round trip") {
-  std::vector<std::string> names{"dim", "return", "require", "sinter", "inf", "nan", "true",  "f32",
-                                 "min", "from",   "%1",      "7",      "a b", "a.b", "größe", "\xEF\xBB\xBF"};
+  std::vector<std::string> names{"dim", "return", "require", "sinter", "inf",         "nan",    "true",
+                                 "f32", "min",    "from",    "state",  "update",      "effect", "%1",
+                                 "7",   "a b",    "a.b",     "größe",  "\xEF\xBB\xBF"};
   for (int byte = 0; byte < 256; ++byte) names.push_back({static_cast<char>(byte), '_'});
   for (const std::string& name : names) {
     ir::Graph graph;
@@ -149,6 +163,12 @@ TEST_CASE("any name survives a round trip") {
       for (const std::string& output : {name, std::string()}) graph.add_output(output, value);
     }
     check_round_trip(graph);
+
+    ir::Graph stateful;
+    const ir::Value state = stateful.add({.op = ir::Input{.initial = Tensor()}, .name = name});
+    stateful.add_output(name, state, ir::Output::Role::update);
+    stateful.add_output("", state, ir::Output::Role::effect);
+    check_round_trip(stateful);
   }
 }
 
@@ -167,6 +187,8 @@ TEST_CASE("canonical text depends on structure alone") {
   CHECK(canonical("x = input f32[2] @id=5; %9 = neg x @from=f; p = exp x; q = sub %9 p; return y=q") == text);
   CHECK(canonical("x = input f32[2]; a = exp x; b = neg x; c = sub a b; return c") != text);
   CHECK(canonical("x = input f32[2]; a = exp x; b = neg x; c = sub b a; dead = abs x; return c") != text);
+  CHECK(canonical("s = state f32[] 1; a = neg s; update s = a; return") !=
+        canonical("s = state f32[] 1; a = neg s; effect a; return"));
   CHECK(canonical("x = input f32[n,m]; require n == m \"why\"; require n <= 4; return x") ==
         canonical("x = input f32[n,m]; require n <= 4; require m == n; return x"));
 }
@@ -207,6 +229,9 @@ TEST_CASE("an error points at its place") {
                     "           ^");
   CHECK_ERROR(parse_after_input("y = matmul x x; z = add x y y"), invalid_argument,
               "2:21: add: takes 2 operands");
+  CHECK_ERROR(parse_after_input("s = state f32[] 0; update s = x"), shape_mismatch,
+              "2:27: state 's' is f32[]");
+  CHECK_ERROR(parse_after_input("update x = x"), invalid_argument, "2:8: there is no state 'x'");
   CHECK_ERROR(parse_after_input("y = reshape x [m,3]"), invalid_file, "2:16: the size \"m\" is not an axis");
   CHECK_ERROR(parse_after_input("c = constant i8[900] [" + repeat("1,", 899) + "x]"), invalid_file,
               "\n  ..." + repeat("1,", 30) + "x]\n" + repeat(" ", 65) + "^");
@@ -243,6 +268,11 @@ TEST_CASE("malformed text is refused with its cause") {
       {"y = iota length=1" + repeat("*(a+b+c+d+e+f+g+h)", 30), "too many terms"},
       {"y =\xC2\xA0 exp x", "no-break space"},
       {"y = exp x\rz = exp y", "not in CR alone"},
+
+      {"s = state f32[] 0; update s = s; update s = s", "\"s\" is updated twice"},
+      {"s = state f32[] 0; update s s", "expected '='"},
+      {"s = state f32[n] [1]", "must be fixed"},
+      {"effect y", "\"y\" is not defined"},
       {"return x", "nothing after the return statement"},
   };
   for (const auto& each : cases) CHECK_ERROR(parse_after_input(each.first), invalid_file, each.second);
