@@ -159,6 +159,10 @@ std::vector<Case> scatter_cases() {
 std::vector<Case> reduction_cases() {
   const std::vector<double> with_zeros = {2, -1, 3, 0.5, 4, 0, 5, 2, 0, 3, 0, -2};
   std::vector<Case> cases = {{"var", {{2, 3, 4}}, [](X x) { return var(x[0], {0, 2}, false, 1); }},
+                             {"einsum", {{2, 3, 3}, {3, 4}}, [](X x) { return einsum("bii,ij->jb", x); }},
+                             {"a gather at nonzero",
+                              {{7}},
+                              [](X x) { return prod(flip(gather(x[0], nonzero(x[0] > 0)), 0)) + sum(x[0]); }},
                              {"sort", {{2, 5}}, [](X x) { return sort(x[0], 1, true) + sort(x[0], 0); }},
                              {"top_k", {{2, 5}}, [](X x) { return top_k(x[0], 2).values; }},
                              {.name = "prod with zeros",
@@ -247,6 +251,22 @@ std::vector<Case> conv_cases() {
           conv_case("with one tap", {{2, 1}, {1, 1}, {0, 0}, {0, 0}}, {1, 4, 5, 2}, {1, 1, 2, 3}),
           conv_case("in groups", {{2, 1}, {1, 2}, {1, 0}, {0, 2}, 2}, {1, 5, 7, 4}, {3, 2, 2, 6}),
           conv_case("depthwise", {{1, 2}, {1, 1}, {1, 1}, {1, 1}, 3}, {7, 4, 5, 3}, {2, 2, 1, 6}),
+          {.name = "conv in PyTorch's layout",
+           .shapes = {{2, 4, 5, 6}, {6, 2, 2, 3}, {6}},
+           .formula =
+               [](X x) {
+                 return conv(x[0], x[1],
+                             {.bias = x[2], .stride = {2, 1}, .padding = 1, .dilation = {1, 2}, .groups = 2});
+               },
+           .symbolic = false},
+          {"max_pool",
+           {{1, 2, 5, 6}},
+           [](X x) { return max_pool(x[0], 3, {.stride = 2, .padding = 1, .ceil_mode = true}); }},
+          {"max_pool without overlap", {{1, 2, 5, 6}}, [](X x) { return max_pool(x[0], 2); }},
+          {"avg_pool",
+           {{1, 2, 7}},
+           [](X x) { return avg_pool(x[0], 3, {.stride = 2, .padding = 1, .count_padding = false}); }},
+          {"adaptive_avg_pool", {{1, 2, 5, 6}}, [](X x) { return adaptive_avg_pool(x[0], {3, 2}); }},
           conv_case("in 3D", {{1, 2, 1}, {2, 1, 1}, {0, 1, 0}, {1, 0, 1}}, {1, 4, 4, 4, 2}, {2, 2, 2, 2, 3})};
 }
 

@@ -1,10 +1,7 @@
 // How gradients are asked for, steered and observed. tests/compiled runs such graphs on each back end.
 #include "sinter/graph/gradient.hpp"
 
-#include <cmath>
-
 #include "sinter/graph/gradient/differentiate.hpp"
-#include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/text/text.hpp"
 #include "sinter/tests/graph/evaluated.hpp"
 
@@ -22,12 +19,9 @@ CustomFunction false_square() {
 }
 
 GraphTensor opaque_copy(const GraphTensor& x) {
-  return make_op(
-      ir::HostCall{x.type(), std::make_shared<HostFunction>([](auto in, const MutableTensorView& out) {
-                     std::copy_n(static_cast<const float*>(in[0].data), out.extents[0],
-                                 static_cast<float*>(out.data));
-                   })},
-      {x}, Location::current());
+  return host_call({x}, x.type(), [](std::span<const TensorView> in, const MutableTensorView& out) {
+    std::copy_n(static_cast<const float*>(in[0].data), out.extents[0], static_cast<float*>(out.data));
+  });
 }
 
 }  // namespace
