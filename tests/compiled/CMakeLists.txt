@@ -1,5 +1,5 @@
 # Each suite runs once for each back end. SINTER_TEST_TARGET tells it which.
-foreach(suite convolution edge_cases front_end host kernels large lines ops random_graphs unusual)
+foreach(suite convolution edge_cases front_end gradients host kernels large lines ops random_graphs state unusual)
   if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
     sinter_suite(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
   endif()
@@ -12,12 +12,14 @@ endforeach()
 
 sinter_cuda_test(cuda_convolution compiled_convolution)
 sinter_cuda_test(cuda_edge_cases compiled_edge_cases)
+sinter_cuda_test(cuda_gradients compiled_gradients)
 sinter_cuda_test(cuda_host compiled_host)
 sinter_cuda_test(cuda_kernels compiled_kernels)
 sinter_cuda_test(cuda_large compiled_large)
 sinter_cuda_test(cuda_lines compiled_lines)
 sinter_cuda_test(cuda_ops compiled_ops)
 sinter_cuda_test(cuda_random_graphs compiled_random_graphs "--test-case=generated code*")
+sinter_cuda_test(cuda_compiled_state compiled_state)
 sinter_cuda_test(cuda_unusual compiled_unusual)
 
 if(SINTER_WITH_CUDA)
@@ -37,6 +39,7 @@ set_property(TEST cuda_kernels_sm75 APPEND PROPERTY ENVIRONMENT SINTER_SIMULATOR
 set_property(TEST compiled_large cuda_large APPEND PROPERTY LABELS slow)
 
 if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
+  target_link_libraries(test_compiled_random_graphs PRIVATE sinter::test_graphs)
   sinter_suite(compiled_optimisation SOURCES optimisation_test.cpp LINK sinter::modules sinter::test_ways)
 endif()
 if(SINTER_WITH_LLVM)

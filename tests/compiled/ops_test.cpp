@@ -71,6 +71,11 @@ void add_movements(Graph& graph, const GraphTensor& x) {
   gather(x, indices, 1).retrieve("gather_columns");
   gather_elements(x, broadcast_to(indices, x.shape()), 0).retrieve("gather_elements");
   cast(graph.iota(length), dtype).retrieve("iota");
+  const GraphTensor corner = reshape(slice(slice(x, 0, {.stop = 1}), 1, {.start = -1}), {});
+  apply_op(ir::Pad{1, 3, 2 * length + 5, 2}, {x, corner}).retrieve("pad");
+  apply_op(ir::Windows{1, 3, 5, 2}, {x}).retrieve("windows");
+  const GraphTensor key = graph.dim_value(graph.dim("n"), DType::u64);
+  cast(apply_op(ir::RandomBits{{length}}, {key}), dtype).retrieve("random_bits");
 }
 
 void add_reductions(const GraphTensor& x) {
@@ -85,9 +90,31 @@ void add_reductions(const GraphTensor& x) {
   }
 }
 
+// Scans, sorting and scatters. The axes take turns, since each has a suite of its own as well.
+void add_lines(Graph& graph, const GraphTensor& x) {
+  const bool numbers = x.dtype() != DType::boolean;
+  const GraphTensor few = slice(x, 0, {.stop = 5});
+  const GraphTensor places = graph.constant(tensor_of(DType::i32, {5}, {66, 0, -1, 7, 0}));
+  const auto add = [](const ir::Op& op, const std::vector<GraphTensor>& operands) {
+    apply_op(op, operands).retrieve(std::string(name_of(op)));
+  };
+  add(ir::ArgSort{1, true}, {x});
+  if (numbers) {
+    add(ir::Scan{ir::ScanKind::sum, 1}, {x});
+    add(ir::Scan{ir::ScanKind::prod, 0, true}, {few});
+    add(ir::Scan{ir::ScanKind::linear, 0}, {few, slice(x, 0, {.start = -5})});
+  }
+  for (int i = 0; i < ir::combine_count; ++i) {
+    const auto combine = static_cast<ir::Combine>(i);
+    if (!numbers && (combine == ir::Combine::add || combine == ir::Combine::mul)) continue;
+    add(ir::Scatter{combine, i % 2}, {x, places, i % 2 == 0 ? few : transpose(few)});
+  }
+}
+
 void add_composites(const GraphTensor& x, const GraphTensor& narrow) {
   softmax(x, 0).retrieve("softmax_0");
   softmax(x, 1).retrieve("softmax_1");
+  log_softmax(x).retrieve("log_softmax");
   layer_norm(x).retrieve("layer_norm");
   rms_norm(x).retrieve("rms_norm");
   gelu(x).retrieve("gelu");
@@ -100,10 +127,17 @@ Graph structural_graph(DType dtype) {
   Graph graph;
   const GraphTensor x = graph.input("x", {length, length}, dtype);
   graph.dim_value(graph.input("sizes", {graph.dim("n")}).dim(0) * 100, dtype).retrieve("dim_value");
+  const GraphTensor state = graph.state("state", Random(4).tensor(dtype, {1, length})).retrieve("old");
+  state.update(maximum(state, slice(x, 0, {.stop = 1})));
   add_movements(graph, x);
   add_reductions(x);
+  add_lines(graph, x);
   const GraphTensor narrow = slice(x, 1, {.stop = 9});
-  if (dtype != DType::boolean) matmul(narrow, slice(x, 0, {.stop = 9})).retrieve("matmul");
+  if (dtype != DType::boolean) {
+    matmul(narrow, slice(x, 0, {.stop = 9})).retrieve("matmul");
+    const GraphTensor weight = reshape(slice(slice(x, 0, {.stop = 18}), 1, {.stop = 19}), {2, 9, 19});
+    apply_op(ir::Conv{{2}, {3}, {1}, {0}}, {unsqueeze(narrow, 0), weight}).retrieve("conv");
+  }
   if (is_float(dtype)) add_composites(x, narrow);
   return graph;
 }
@@ -150,7 +184,7 @@ TEST_CASE("arithmetic with a constant") {
   }
 }
 
-TEST_CASE("views, gathers, reductions, matmul and composites") {
+TEST_CASE("views, gathers, reductions, scans, scatters, products and composites") {
   for (const DType dtype : all_dtypes) {
     INFO(std::string(to_string(dtype)));
     const Graph graph = structural_graph(dtype);
@@ -170,7 +204,9 @@ TEST_CASE("each op in the table has a case on each dtype that it accepts") {
       for (const ir::Value value : graph.ir().values()) covered.insert(name_of(graph.ir()[value].op));
     }
     for (const ir::Op& op : ir::all_ops()) {
-      if (covered.contains(name_of(op))) continue;
+      // A request never reaches a back end, and the suite of host ops has the two that stop a run.
+      if (covered.contains(name_of(op)) || is_request(op) || op.is<ir::HostCall>() || op.is<ir::Truncate>())
+        continue;
       // The op's own type rule must refuse the dtype, given as many operands as it likes.
       bool refused = false;
       for (std::size_t count = 1; count <= 3; ++count) {

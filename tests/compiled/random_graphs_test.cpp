@@ -4,10 +4,11 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/text/text.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/tests/compiled/agreement.hpp"
-#include "sinter/tests/support/random_graph.hpp"
+#include "sinter/tests/support/graphs/random_graph.hpp"
 
 namespace sinter::test {
 namespace {
@@ -31,6 +32,7 @@ Comparison compare_runs(const ir::Graph& graph, const Runs& runs, std::span<cons
 // The faults and text of the earliest node that fails as the only output, or else of the whole graph.
 std::string shrunk_report(const RandomGraph& failed, std::span<const Way> ways, const Comparison& whole) {
   for (const ir::Value value : failed.graph.values()) {
+    if (is_request(failed.graph[value].op) && !failed.graph[value].is<ir::Gradient>()) continue;
     const ir::Graph part = with_only_output(failed.graph, value);
     const Comparison result = compare_runs(part, failed.runs, ways);
     if (!result.agrees()) return result.faults + text::print(part);
@@ -38,9 +40,17 @@ std::string shrunk_report(const RandomGraph& failed, std::span<const Way> ways, 
   return whole.faults + text::print(failed.graph);
 }
 
+// A graph with gradients is larger, so it gets fewer instruction sets, and one way without backward fusion.
+std::vector<Way> ways_for(const ir::Graph& graph, std::uint64_t seed) {
+  std::vector<Way> ways = each_target_and_one_more(seed);
+  if (!gradient::has_requests(graph)) return ways;
+  const std::vector<Target> targets = all_targets();
+  const Way unfused{.target = targets[(seed / 2 + 1) % targets.size()], .backward_fusion = false};
+  return {Way{targets[seed / 2 % targets.size()]}, seed % 4 == 0 ? ways.back() : unfused};
+}
+
 // Returns the share of elements that were skipped.
-double check_seed(std::uint64_t seed, std::span<const Way> ways) {
-  const RandomGraph random = random_graph(seed);
+double check_seed(std::uint64_t seed, const RandomGraph& random, std::span<const Way> ways) {
   const Comparison result = compare_runs(random.graph, random.runs, ways);
   CHECK_MESSAGE(result.agrees(), fmt::format("SINTER_FIRST_SEED={} SINTER_SEED_COUNT=1\n{}", seed,
                                              shrunk_report(random, ways, result)));
@@ -52,7 +62,10 @@ TEST_CASE("generated code agrees with the reference evaluator on random graphs")
   const std::uint64_t count = setting("SINTER_SEED_COUNT", 180);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     // The report of a crash names the subcase.
-    SUBCASE(fmt::format("seed {}", seed).c_str()) { check_seed(seed, each_target_and_one_more(seed)); }
+    SUBCASE(fmt::format("seed {}", seed).c_str()) {
+      const RandomGraph random = random_graph(seed);
+      check_seed(seed, random, ways_for(random.graph, seed));
+    }
   }
 }
 
@@ -62,7 +75,10 @@ TEST_CASE("the passes keep the values of random graphs") {
   const std::uint64_t count = setting("SINTER_SEED_COUNT", 1500);
   double skipped = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    skipped += check_seed(seed, std::array{Way{}, Way{.constants = true}});
+    const RandomGraph random = random_graph(seed);
+    const bool unfused = gradient::has_requests(random.graph) && seed % 2 == 0;
+    skipped +=
+        check_seed(seed, random, std::array{Way{}, Way{.constants = !unfused, .backward_fusion = !unfused}});
   }
   // One graph may be skipped almost whole, so a few seeds say nothing of the rest.
   CHECK(skipped <= 2 + 0.05 * static_cast<double>(count));

@@ -4,10 +4,13 @@ target_compile_options(sinter_test_main PRIVATE -O0)
 
 sinter_library(test_support
   SOURCES bounds/analysis.cpp bounds/bound.cpp bounds/convolution.cpp bounds/elementwise.cpp bounds/lines.cpp
-          bounds/reductions.cpp comparison.cpp
-          guarded_buffer.cpp random.cpp random_graph.cpp random_leaves.cpp
+          bounds/reductions.cpp comparison.cpp guarded_buffer.cpp random.cpp
   LINK sinter::graph)
-sinter_test(support SOURCES support_test.cpp LINK sinter::test_support)
+sinter_library(test_graphs
+  SOURCES graphs/chains.cpp graphs/line_moves.cpp graphs/moves.cpp graphs/random_graph.cpp graphs/random_leaves.cpp
+  LINK sinter::test_support sinter::modules)
+target_compile_options(sinter_test_graphs PRIVATE -O0)
+sinter_test(support SOURCES support_test.cpp LINK sinter::test_graphs)
 
 sinter_library(test_onnx SOURCES onnx_writer.cpp LINK sinter::types)
 target_include_directories(sinter_test_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

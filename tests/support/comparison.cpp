@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/tests/support/bounds/analysis.hpp"
 
@@ -17,6 +18,39 @@ bool tells_little(const Bound& bound) {
   if (bound.is_point()) return false;
   return !bound.is_finite() ||
          bound.high - bound.low > widest_telling_bound * std::max(bound.magnitude(), 1.0);
+}
+
+// A fused gradient follows another formula than the one that was analysed, so its error is only of the same
+// order: some roundings at the scale of the whole tensor, or a few times what the analysis found.
+constexpr double fused_roundings = 16;
+constexpr double fused_widths = 2;
+
+void admit_other_formulas(Bounded& gradient, double roundoff) {
+  double scale = 1;
+  for (const Bound& bound : gradient.bounds)
+    scale = bound.is_finite() ? std::max(scale, bound.magnitude()) : scale;
+  for (Bound& bound : gradient.bounds) {
+    const double margin = fused_roundings * roundoff * scale + fused_widths * (bound.high - bound.low);
+    bound = bound.is_finite() ? widened(bound, margin, margin) : Bound::unknown();
+  }
+}
+
+// For each node that a gradient goes into, the largest roundoff on the way to it. For the others, 0.
+ir::ValueMap<double> gradient_roundoffs(const ir::Graph& graph) {
+  ir::ValueMap<double> roundoffs(graph);
+  ir::ValueMap<bool> after_gradient(graph);
+  for (const ir::Value value : graph.values()) {
+    const ir::Node& node = graph[value];
+    after_gradient[value] = node.is<ir::Gradient>();
+    roundoffs[value] = is_float(node.type.dtype) ? Precision(node.type.dtype).roundoff : 0;
+    for (const ir::Value operand : node.operands) {
+      after_gradient[value] = after_gradient[value] || after_gradient[operand];
+      roundoffs[value] = std::max(roundoffs[value], roundoffs[operand]);
+    }
+  }
+  for (const ir::Value value : graph.values())
+    roundoffs[value] = after_gradient[value] ? roundoffs[value] : 0;
+  return roundoffs;
 }
 
 // Bytes are compared, so a bool must be stored as 0 or 1.
@@ -69,9 +103,20 @@ Comparison& Comparison::operator+=(const Comparison& other) {
   return *this;
 }
 
+std::vector<Tensor> with_updates(std::vector<Tensor> results, const ir::Graph& graph, const State& state) {
+  for (const ir::Output& update : graph.outputs(ir::Output::Role::update))
+    results.push_back(state.get(update.name));
+  return results;
+}
+
 Expectation::Expectation(const ir::Graph& graph, std::span<const Tensor> inputs)
-    : outputs_(analyse(graph, inputs)) {
-  for (const ir::Output& output : graph.outputs()) names_.push_back(output.name);
+    : outputs_(analyse(gradient::differentiate(graph), inputs)) {
+  const ir::ValueMap<double> roundoffs = gradient_roundoffs(graph);
+  for (const ir::Output& output : graph.outputs()) {
+    if (output.role == ir::Output::Role::effect) continue;
+    if (roundoffs[output.value] > 0) admit_other_formulas(outputs_[names_.size()], roundoffs[output.value]);
+    names_.push_back(output.name);
+  }
 }
 
 Expectation::Expectation(std::span<const Tensor> values, double tolerance) {

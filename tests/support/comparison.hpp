@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sinter/graph/ir/graph.hpp"
+#include "sinter/graph/types/state.hpp"
 #include "sinter/tests/support/bounds/bound.hpp"
 
 namespace sinter::test {
@@ -19,11 +20,15 @@ struct Comparison {
   Comparison& operator+=(const Comparison& other);
 };
 
-// The outputs that one run of a graph may give.
+// The results of a run, followed by what it has left in the state that the graph updates.
+std::vector<Tensor> with_updates(std::vector<Tensor> results, const ir::Graph& graph, const State& state);
+
+// The outputs that one run of a graph may give from its initial state: its results, then its updates.
 class Expectation {
  public:
   // The reference evaluator's outputs, with the bound that an error analysis of the graph gives each element.
   // Exact ops on exact inputs get no slack: infinities, NaN and the sign of zero must all match.
+  // Gradients get some, and need not be infinite or NaN where the reference evaluator's are.
   Expectation(const ir::Graph& graph, std::span<const Tensor> inputs);
   // Values worked out by hand. Finite floats may be off by `tolerance`.
   explicit Expectation(std::span<const Tensor> values, double tolerance = 0);

@@ -4,13 +4,14 @@
 
 #include <doctest/doctest.h>
 
+#include "sinter/graph/gradient.hpp"
+#include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/ir/verify.hpp"
-#include "sinter/graph/ops.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/tests/support/comparison.hpp"
+#include "sinter/tests/support/graphs/random_graph.hpp"
 #include "sinter/tests/support/guarded_buffer.hpp"
 #include "sinter/tests/support/random.hpp"
-#include "sinter/tests/support/random_graph.hpp"
 
 namespace sinter::test {
 namespace {
@@ -137,6 +138,23 @@ TEST_CASE("a composite may stand for its spelling, and a scale may move into a p
                [](const auto& v) { return matmul(v, v * 0.3) + v * 0.3; }, x));
 }
 
+TEST_CASE("a gradient may follow another formula, but small faults in it are rejected") {
+  const Tensor x = Random(4).tensor(DType::f32, {5, 6});
+  const auto gradient_of = [](const Formula& formula) -> Formula {
+    return [=](const GraphTensor& v) { return grad(formula(v), v, cos(v * 7)); };
+  };
+  CHECK(admits(gradient_of([](const auto& v) { return reciprocal(reciprocal(v)); }), gradient_of(same), x));
+  CHECK(admits(gradient_of([](const auto& v) { return log(exp(v)); }), gradient_of(same), floats({1, 95})));
+  for (const Formula& formula : std::vector<Formula>{[](const auto& v) { return softmax(v); },
+                                                     [](const auto& v) { return layer_norm(v); },
+                                                     [](const auto& v) { return max(exp(v), 1, true) * v; },
+                                                     [](const auto& v) { return attention(v, v, v); }}) {
+    const Formula gradient = gradient_of(formula);
+    CHECK(judge(gradient, x, value_of(gradient, x)).skipped == 0);
+    CHECK_FALSE(admits(gradient, [&](const auto& v) { return gradient(v) * 1.002; }, x));
+  }
+}
+
 TEST_CASE("a NaN may spread through attention's mask, and through no other choice") {
   const Tensor x = tensor_of(DType::f32, {1, 1}, {NAN});
   const auto hide = [](const GraphTensor& v) { return where(equal(v, v), v, -inf); };
@@ -204,12 +222,18 @@ TEST_CASE("random graphs are valid, use every op and dtype, and leave few elemen
     }
     Comparison total;
     for (const std::vector<Tensor>& inputs : runs) {
-      total += Expectation(graph, inputs).compare(reference::evaluate(graph, inputs));
+      const State state = initial_state(graph);
+      total += Expectation(graph, inputs)
+                   .compare(with_updates(reference::evaluate(graph, inputs, state), graph, state));
     }
     CHECK_MESSAGE(total.agrees(), total.faults);
     skipped += total.skipped_share() / graphs;
   }
-  for (const ir::Op& op : ir::all_ops()) CHECK_MESSAGE(ops.contains(name_of(op)), std::string(name_of(op)));
+  for (const ir::Op& op : ir::all_ops()) {
+    // A failure must be reproducible from graph text, and the outputs' sizes known before the run.
+    const bool stops_for_host = op.is<ir::HostCall>() || op.is<ir::Truncate>();
+    CHECK_MESSAGE(ops.contains(name_of(op)) != stops_for_host, std::string(name_of(op)));
+  }
   CHECK(dtypes.size() == all_dtypes.size());
   CHECK(skipped < 0.05);
 }

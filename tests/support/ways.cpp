@@ -4,7 +4,7 @@
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/format.hpp"
-#include "sinter/passes/pipeline.hpp"
+#include "sinter/passes/generic_compiler.hpp"
 #include "sinter/runtime/cuda/device.hpp"
 #include "sinter/tests/simulator/control.hpp"
 #include "sinter/tests/support/guarded_buffer.hpp"
@@ -20,13 +20,13 @@ ir::Graph with_inputs_built_in(const ir::Graph& graph, std::span<const Tensor> i
   }
   auto next = inputs.begin();
   return ir::transform(ir::specialize(graph, sizes), [&](ir::Graph& target, ir::Node node) {
-    if (node.is<ir::Input>()) node.op = ir::Constant{*next++};
+    if (node.is<ir::Input>() && !node.is_state()) node.op = ir::Constant{*next++};
     return target.add(std::move(node));
   });
 }
 
 PassOptions pass_options(const Way& way) {
-  PassOptions options{.verify = true};
+  PassOptions options{.backward_fusion = {.enabled = way.backward_fusion}, .verify = true};
   if (way.passes) return options;
   for (const passes::PassInfo& pass : passes::list_passes()) options.disabled_passes.insert(pass.name);
   return options;
@@ -105,8 +105,9 @@ std::string name_of(const std::optional<Target>& target) {
 }  // namespace
 
 std::string to_string(const Way& way) {
-  return fmt::format("{}, passes {}, values as {}, {} thread(s)", name_of(way.target),
-                     way.passes ? "on" : "off", way.constants ? "constants" : "inputs", way.threads);
+  return fmt::format("{}, passes {}, values as {}, {} thread(s){}", name_of(way.target),
+                     way.passes ? "on" : "off", way.constants ? "constants" : "inputs", way.threads,
+                     way.backward_fusion ? "" : ", no backward fusion");
 }
 
 Target native_target() {
@@ -149,6 +150,25 @@ std::vector<Way> each_target_and_one_more(std::size_t turn) {
   return ways;
 }
 
+std::vector<std::optional<Way>> graph_ways() {
+  const Target target = native_target();
+  if (target.cuda_options()) return {Way{target}};
+  return {std::nullopt, Way{}, Way{target}, Way{.target = target, .passes = false}};
+}
+
+void compile_in(Graph& graph, const std::optional<Way>& way) {
+  if (!way) return;
+  const PassOptions options = pass_options(*way);
+  if (!way->target) {
+    graph.compile(GenericCompiler{options});
+  } else if (const std::optional<CudaOptions>& cuda = way->target->cuda_options()) {
+    graph.compile(GenericCompiler{options}, CudaCompiler{*cuda, options});
+  } else {
+    graph.compile(GenericCompiler{options},
+                  CpuCompiler{way->target->isa(), options, {.threads = way->threads}});
+  }
+}
+
 Runner::Runner(ir::Graph graph, const Way& way) : way_(way), source_(std::move(graph)) {
   if (!way_.constants) prepare(source_);
 }
@@ -164,8 +184,14 @@ void Runner::prepare(ir::Graph graph) {
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
   if (way_.constants) prepare(with_inputs_built_in(source_, std::exchange(inputs, {})));
-  if (!way_.target) return reference::evaluate(prepared_, inputs);
-  return way_.target->cuda_options() ? run_guarded<DeviceBuffer>(inputs) : run_guarded<HostBuffer>(inputs);
+  const State initial = initial_state(source_);
+  if (!way_.target) return with_updates(reference::evaluate(prepared_, inputs, initial), source_, initial);
+  const State state = context_->state();
+  for (const ir::Output& update : source_.outputs(ir::Output::Role::update))
+    state.set(update.name, initial.get(update.name));
+  return with_updates(
+      way_.target->cuda_options() ? run_guarded<DeviceBuffer>(inputs) : run_guarded<HostBuffer>(inputs),
+      source_, state);
 }
 
 template <typename Buffer>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sinter/codegen/target.hpp"
+#include "sinter/graph/graph.hpp"
 #include "sinter/runtime/executable.hpp"
 #include "sinter/tests/support/comparison.hpp"
 
@@ -13,6 +14,7 @@ struct Way {
   bool passes = true;            // off disables every pass, fusion included
   bool constants = false;        // whether the inputs' values are built into the graph
   int threads = 1;
+  bool backward_fusion = true;
 };
 
 std::string to_string(const Way& way);
@@ -29,6 +31,12 @@ std::vector<Way> each_target();
 // Those, and one that `turn` picks from the rest of all the ways that generate code.
 std::vector<Way> each_target_and_one_more(std::size_t turn);
 
+// The uncompiled graph, the passes alone, and the native target with and without them: what `compile_in`
+// takes.
+std::vector<std::optional<Way>> graph_ways();
+// Calls `Graph::compile` as the way says, unless there is none.
+void compile_in(Graph& graph, const std::optional<Way>& way);
+
 // A graph that is ready to run in one way. The verifier runs after each pass. Generated code works on guarded
 // buffers, which for a GPU are in its own memory, and a run throws if it writes before one or changes an
 // input.
@@ -36,6 +44,7 @@ class Runner {
  public:
   Runner(ir::Graph graph, const Way& way);
 
+  // The results and then the updates of a run from the initial state.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
 
  private:

@@ -82,6 +82,35 @@ bool ends_half_mean(const ir::Graph& graph, const ir::Node& node) {
   return terms.is<ir::Cast>() && graph.type(terms.input(0)).dtype == node.type.dtype;
 }
 
+// A known bound holds either NaN or numbers, never both.
+std::vector<Bound> bound_nan_test(const Step& step) {
+  std::vector<Bound> bounds = Bounded::exactly(step.result).bounds;
+  for (std::size_t i = 0; i < bounds.size(); ++i) bounds[i].known = step[0].bounds[i].known;
+  return bounds;
+}
+
+// The gradient of a max or a min asks which elements equal it.
+bool finds_extreme(const ir::Graph& graph, const ir::Node& node) {
+  if (!node.is(ir::Function::equal)) return false;
+  const ir::Node& extreme = graph[node.input(1)];
+  return (extreme.is(ir::Reduction::max) || extreme.is(ir::Reduction::min)) &&
+         extreme.input(0) == node.input(0);
+}
+
+// However inexact it is, an element that has no rival in its row is the extreme.
+std::vector<Bound> bound_finding_extreme(const Step& step) {
+  std::vector<Bound> bounds = bound_elementwise(step);
+  const ir::Strides rows = ir::broadcast_strides(step[1].value.extents(), step.result.rank());
+  std::vector<int> rivals(step[1].bounds.size());
+  ir::for_each_offset(step.result.extents(), rows, [&](std::int64_t i, std::int64_t row) {
+    if (!bounds[i].known || step.result.as_integer(i) != 0) ++rivals[row];
+  });
+  ir::for_each_offset(step.result.extents(), rows, [&](std::int64_t i, std::int64_t row) {
+    if (rivals[row] == 1 && step[1].bounds[row].is_finite()) bounds[i].known = true;
+  });
+  return bounds;
+}
+
 std::vector<Bound> all_held_in(std::vector<Bound> bounds, DType dtype) {
   for (Bound& bound : bounds) bound = held_in(bound, dtype);
   return bounds;
@@ -90,10 +119,14 @@ std::vector<Bound> all_held_in(std::vector<Bound> bounds, DType dtype) {
 std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
   const ir::Node& node = step.node;
   if (node.operands.empty()) return Bounded::exactly(step.result).bounds;
+  if (node.is<ir::RandomBits>())
+    return std::vector(step.result.size(), Bound{.known = step[0].bounds[0].known});
   if (is_composite(node.op)) return all_held_in(bound_composite(step), node.type.dtype);
   if (ends_half_mean(graph, node)) return all_held_in(step[0].bounds, node.type.dtype);
   if (is_view(node.op) || node.is<ir::Concat>() || node.is<ir::Pad>()) return bound_movement(step);
   if (node.is<ir::Gather>() || node.is<ir::GatherElements>()) return bound_gather(step);
+  if (node.is(ir::Function::not_equal) && node.input(0) == node.input(1)) return bound_nan_test(step);
+  if (finds_extreme(graph, node)) return bound_finding_extreme(step);
   if (node.is<ir::Elementwise>()) return bound_elementwise(step);
   if (node.is<ir::Cast>()) return bound_cast(step);
   if (node.is<ir::Reduce>()) return bound_reduction(step);
@@ -113,6 +146,7 @@ std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded
   for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = std::move(inputs[i]);
   for (const ir::Value value : graph.values()) {
     const ir::Node& node = graph[value];
+    if (node.is_state()) results[value] = Bounded::exactly(*node.as<ir::Input>()->initial);
     if (!live[value] || node.is<ir::Input>()) continue;
     std::vector<const Bounded*> operands;
     std::vector<Tensor> tensors;
@@ -128,7 +162,9 @@ std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded
   }
   std::vector<Bounded> outputs;
   outputs.reserve(graph.outputs().size());
-  for (const ir::Output& output : graph.outputs()) outputs.push_back(results[output.value]);
+  for (const ir::Output& output : graph.outputs()) {
+    if (output.role != ir::Output::Role::effect) outputs.push_back(results[output.value]);
+  }
   return outputs;
 }
 

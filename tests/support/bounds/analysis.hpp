@@ -6,7 +6,7 @@
 
 namespace sinter::test {
 
-// The graph's outputs for `inputs`.
+// The graph's results for `inputs`, and then its updates, from its initial state.
 std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs);
 
 // One primitive node in one run.

@@ -1,4 +1,4 @@
-// The sizes, inputs and constants that a random graph is built on.
+// The sizes, inputs, state and constants that a random graph is built on.
 #pragma once
 
 #include "sinter/graph/graph.hpp"
@@ -16,12 +16,17 @@ class RandomLeaves {
   // Whether a tensor of this shape is small enough, in every run, for the error analysis to be quick.
   bool fits(const Shape& shape) const;
 
-  GraphTensor input(const Shape& shape, DType dtype);
-  // An input or a constant.
+  // From now on no value is special.
+  void keep_finite() { special_ = false; }
+
+  // An input or state.
+  GraphTensor variable(const Shape& shape, DType dtype);
+  // One of those, or a constant.
   GraphTensor any(const Shape& shape, DType dtype);
   // Valid indices, some of them negative, into an axis of `extent`, which is never 0.
   GraphTensor indices(const Shape& shape, const Dim& extent);
 
+  const std::vector<GraphTensor>& state() const { return state_; }
   // The inputs of each run.
   std::vector<std::vector<Tensor>> runs() const;
 
@@ -33,6 +38,7 @@ class RandomLeaves {
     std::vector<Tensor> inputs;
   };
 
+  GraphTensor input(const Shape& shape, DType dtype);
   GraphTensor make_input(const Shape& shape, DType dtype, const Filler& fill);
   Tensor values(DType dtype, const Extents& extents);
   std::int64_t size();
@@ -42,7 +48,9 @@ class RandomLeaves {
   Random& random_;
   bool symbolic_;
   bool special_;  // whether floats include NaN, infinities and zeros, and integers their extremes
+  bool stateful_;
   std::vector<Run> runs_;
+  std::vector<GraphTensor> state_;
 };
 
 }  // namespace sinter::test

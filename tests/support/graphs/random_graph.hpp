@@ -11,7 +11,7 @@ struct RandomGraph {
   std::vector<std::vector<Tensor>> runs;
 };
 
-// A seed means the same graph on every platform.
+// A third of them ask for gradients, and some update state. A seed means the same graph on every platform.
 RandomGraph random_graph(std::uint64_t seed);
 
 // The graph with only `value` as its output, and without the nodes that this does not need.

@@ -1,4 +1,4 @@
-#include "sinter/tests/support/random_leaves.hpp"
+#include "sinter/tests/support/graphs/random_leaves.hpp"
 
 #include <cmath>
 #include <cstring>
@@ -17,6 +17,7 @@ RandomLeaves::RandomLeaves(Graph& graph, Random& random)
       random_(random),
       symbolic_(random.one_in(2)),
       special_(random.one_in(6)),
+      stateful_(random.one_in(3)),
       runs_(symbolic_ ? symbolic_runs : 1) {}
 
 std::int64_t RandomLeaves::size() {
@@ -80,8 +81,13 @@ GraphTensor RandomLeaves::input(const Shape& shape, DType dtype) {
                     [&](const Extents& extents, const Bindings&) { return values(dtype, extents); });
 }
 
+GraphTensor RandomLeaves::variable(const Shape& shape, DType dtype) {
+  if (!stateful_ || !is_static(shape) || random_.one_in(4)) return input(shape, dtype);
+  return state_.emplace_back(graph_.state("", values(dtype, evaluate(shape))));
+}
+
 GraphTensor RandomLeaves::any(const Shape& shape, DType dtype) {
-  if (!is_static(shape) || random_.one_in(3)) return input(shape, dtype);
+  if (!is_static(shape) || stateful_ || random_.one_in(2)) return variable(shape, dtype);
   return graph_.constant(values(dtype, evaluate(shape)));
 }
 
