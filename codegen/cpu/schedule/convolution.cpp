@@ -26,6 +26,9 @@ constexpr std::int64_t longest_run = 128;
 constexpr std::int64_t least_channels_in_place = 48;
 // More tiles to a block would save next to nothing on the weights, and leave fewer tasks to share out.
 constexpr std::int64_t most_tiles_per_block = 16;
+// A small result, such as a weight's gradient, takes smaller blocks in order to have this many tasks.
+constexpr std::int64_t enough_tasks = 8;
+constexpr std::int64_t least_tiles_per_block = 6;
 
 // The last tile repeats the last row to fill itself, so a known count of rows may suit a shorter tile.
 TileShape tile_for(const Product& product, const Machine& machine) {
@@ -38,9 +41,13 @@ TileShape tile_for(const Product& product, const Machine& machine) {
   return tile;
 }
 
-std::int64_t tiles_per_block(const Dim& tiles) {
-  if (!tiles.is_static() || tiles == 0) return most_tiles_per_block;
-  return ceil_div(tiles, ceil_div(tiles, most_tiles_per_block)).value();
+std::int64_t rows_per_block(const Product& product, const TileShape& tile) {
+  const Dim tiles = ceil_div(product.rows(), tile.rows);
+  const Dim all_tiles = product.batches() * tiles * ceil_div(product.columns(), tile.columns());
+  if (!all_tiles.is_static() || all_tiles == 0) return most_tiles_per_block * tile.rows;
+  const std::int64_t most =
+      std::clamp(all_tiles.value() / enough_tasks, least_tiles_per_block, most_tiles_per_block);
+  return ceil_div(tiles, ceil_div(tiles, most)).value() * tile.rows;
 }
 
 // The depth as stretches whose elements are neighbours in the image: the channels of one pixel, or of all the
@@ -87,7 +94,7 @@ class ConvolutionSchedule {
         patches_(k_, product_),
         segments_(product_, patches_),
         tile_(tile_for(product_, machine)),
-        block_rows_(tiles_per_block(ceil_div(product_.rows(), tile_.rows)) * tile_.rows),
+        block_rows_(rows_per_block(product_, tile_)),
         sums_(k_, product_.dtype(), block_rows_, tile_.columns(), tile_.lanes),
         windows_(k_.scratch(DType::i64, block_rows_ * window_size())) {
     // A copy is made in whole vectors, of which the last may reach beyond the run.
