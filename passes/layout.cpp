@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "sinter/passes/fuse/indexing.hpp"
 #include "sinter/passes/pass.hpp"
 
 namespace sinter::passes {
@@ -28,10 +29,6 @@ Value to_channels_last(Rewriter& rewrite, Value x, int rank) {
   return rewrite.permute(rewrite.reshape(x, std::move(shape)), std::move(axes));
 }
 
-bool is_elementwise(const Node& node) {
-  return node.is<ir::Elementwise>() || node.is<ir::Cast>() || node.is<ir::Gelu>();
-}
-
 template <typename T>
 ir::Op along_source_axis(T op, std::span<const int> axes) {
   op.axis = axes[op.axis];
@@ -40,7 +37,7 @@ ir::Op along_source_axis(T op, std::span<const int> axes) {
 
 // The op that does to a tensor what `node` does to its permute by `axes`, if there is one.
 std::optional<ir::Op> under_permute(const Node& node, std::span<const int> axes) {
-  if (is_elementwise(node)) return node.op;
+  if (fusion::is_elementwise(node)) return node.op;
   if (const auto* pad = node.as<ir::Pad>()) return along_source_axis(*pad, axes);
   if (const auto* slice = node.as<ir::Slice>()) return along_source_axis(*slice, axes);
   if (const auto* concat = node.as<ir::Concat>()) return along_source_axis(*concat, axes);
@@ -68,7 +65,7 @@ class SinkPermute {
     const std::vector<int> axes = channels_first(rank);
     const auto leads = [&](Value operand) {
       const auto* permute = rewrite[operand].as<ir::Permute>();
-      const bool stretched = is_elementwise(node) && rewrite.shape(operand) != node.type.shape;
+      const bool stretched = fusion::is_elementwise(node) && rewrite.shape(operand) != node.type.shape;
       return permute != nullptr && permute->axes == axes && is_image(operand) && !stretched;
     };
     if (std::ranges::none_of(node.operands, leads)) return no_match;

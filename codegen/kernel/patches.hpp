@@ -12,7 +12,7 @@ class Patches {
   using Window = std::vector<Value>;
 
   struct Pixel {
-    Index index;   // its image and position, or the image's first pixel if it is not `inside`
+    Index index;   // its image and position, with 0 for a coordinate that lies in the padding
     Value inside;  // false in the padding
   };
 

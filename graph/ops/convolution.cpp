@@ -171,7 +171,7 @@ GraphTensor average_taps(const GraphTensor& windows, std::span<const GraphTensor
 std::pair<GraphTensor, GraphTensor> adaptive_windows(const GraphTensor& x, int axis, int count,
                                                      Location location) {
   Graph graph = x.graph();
-  const Dim length = x.shape()[axis];
+  const Dim& length = x.shape()[axis];
   if (length % count == 0) {
     Shape shape = x.shape();
     shape[axis] = length / count;
@@ -206,7 +206,7 @@ GraphTensor conv(const GraphTensor& x, const GraphTensor& weight, const ConvOpti
   const ir::Conv op{call.per_axis("stride", options.stride, 1),
                     call.per_axis("dilation", options.dilation, 1), Shape(padding.begin(), padding.end()),
                     Shape(padding.begin(), padding.end()), options.groups};
-  const Dim features = weight.shape()[0];
+  const Dim& features = weight.shape()[0];
   const Dim channels = weight.shape()[1] * op.groups;
   call.unify(x.shape()[1], channels,
              fmt::format("the input has {} channels, but the weight takes {}", x.shape()[1], channels));
@@ -245,7 +245,7 @@ GraphTensor avg_pool(const GraphTensor& x, const PerAxis& size, const PoolOption
   std::vector<GraphTensor> counts;
   counts.reserve(axes.size());
   for (const PoolAxis& axis : axes) {
-    const Dim length = x.shape()[axis.windows.axis + 1];
+    const Dim& length = x.shape()[axis.windows.axis + 1];
     counts.push_back(counted_taps(graph, axis, length, options.count_padding, wide, location));
   }
   const GraphTensor image = cast(channels_last(x, location), wide, location);

@@ -26,7 +26,7 @@ Index broadcast_index(const Index& index, std::span<const Dim> shape);
 
 // The index in operand `slot` that `node`'s element at `index` reads, for a node that reads one element of
 // each operand. For a gather's data, `gathered` is the index that it has looked up; for a concat's piece, it
-// is the position in that piece.
+// is the position in that piece, and likewise for a pad's operand.
 Index operand_index(const ir::Graph& graph, const ir::Node& node, std::size_t slot, const Index& index,
                     const Dim& gathered = {});
 
