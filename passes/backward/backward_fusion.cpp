@@ -1,10 +1,11 @@
 // Gives each chain that a rule matches one custom gradient, before `differentiate` expands them.
+#include "sinter/passes/backward/backward_fusion.hpp"
+
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/gradient/flow.hpp"
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
-#include "sinter/passes/backward/backward_fusion.hpp"
 #include "sinter/passes/backward/rules.hpp"
 
 namespace sinter::passes::backward {
@@ -14,7 +15,8 @@ std::vector<Rule> table(const PassOptions& options) {
   std::vector<Rule> rules;
   rules.reserve(options.backward_fusion.rules.size());
   for (const BackwardRule& rule : options.backward_fusion.rules) rules.push_back(from_user(rule));
-  for (const auto family : {loss_rules, layer_rules, collapsing_rules}) std::ranges::copy(family(), std::back_inserter(rules));
+  for (const auto family : {loss_rules, layer_rules, collapsing_rules})
+    std::ranges::copy(family(), std::back_inserter(rules));
   return rules;
 }
 
@@ -23,10 +25,34 @@ bool is_below(const TensorType& type, std::int64_t least) {
   return count.is_static() && count.value() < least;
 }
 
+// The tensors whose gradients are hooked or asked for in a sweep over a gradient. What reaches the end of a
+// chain there depends on whether the chain's gradient was written in terms of its result.
+ir::ValueMap<bool> observed_at_higher_order(const ir::Graph& graph) {
+  ir::ValueMap<bool> after_gradient(graph);
+  ir::ValueMap<bool> is_higher_sweep(graph);
+  ir::ValueMap<bool> observed(graph);
+  for (const Value value : graph.values()) {
+    const Node& node = graph[value];
+    after_gradient[value] = node.is<ir::Gradient>() || std::ranges::any_of(node.operands, [&](Value operand) {
+                              return after_gradient[operand];
+                            });
+    if (node.is<ir::Backward>()) is_higher_sweep[value] = after_gradient[node.input(0)];
+    if (node.is<ir::ReplaceGradient>()) is_higher_sweep[value] = is_higher_sweep[node.input(0)];
+    const bool observes = node.is<ir::Gradient>() || node.is<ir::ReplaceGradient>();
+    if (observes && is_higher_sweep[node.input(0)]) observed[node.input(1)] = true;
+  }
+  return observed;
+}
+
 class Fusion {
  public:
   Fusion(const ir::Graph& graph, const PassOptions& options, PassReport& report)
-      : graph_(graph), forward_(graph), report_(report), rules_(table(options)), chosen_(graph) {
+      : graph_(graph),
+        forward_(graph),
+        report_(report),
+        rules_(table(options)),
+        chosen_(graph),
+        observed_again_(observed_at_higher_order(graph)) {
     std::erase_if(rules_, [&](const Rule& rule) { return options.disabled_rules.contains(rule.name); });
     for (Rule& rule : rules_) rule.min_elements = min_elements(rule.name, rule.min_elements, options);
   }
@@ -45,7 +71,8 @@ class Fusion {
         if (attach(*state, match, value, copies)) break;
       }
     }
-    for (const ir::Output& output : graph_.outputs()) state->graph.add_output(output.name, copies[output.value], output.role);
+    for (const ir::Output& output : graph_.outputs())
+      state->graph.add_output(output.name, copies[output.value], output.role);
     return prune(state->graph);
   }
 
@@ -65,7 +92,8 @@ class Fusion {
       if (node.is<ir::Backward>()) reached[node.input(0)] = true;
       if (!reached[value] || !differentiated[value]) continue;
       find_matches(value);
-      for (const Value next : chosen_[value].empty() ? node.operands : chosen_[value].front().chain.inputs) reached[next] = true;
+      for (const Value next : chosen_[value].empty() ? node.operands : chosen_[value].front().chain.inputs)
+        reached[next] = true;
     }
   }
 
@@ -74,7 +102,8 @@ class Fusion {
     for (const Rule& rule : rules_) {
       std::optional<Chain> chain = rule.match(forward_, last);
       if (!chain) continue;
-      if (std::ranges::any_of(chain->inner, [&](Value inner) { return forward_.is_observed(inner); })) {
+      if (observed_again_[last] ||
+          std::ranges::any_of(chain->inner, [&](Value inner) { return forward_.is_observed(inner); })) {
         ++report_.declined[rule.name + ": a gradient within the chain is hooked or asked for"];
       } else if (is_below(graph_.type(chain->inputs.front()), rule.min_elements)) {
         ++report_.declined[rule.name + ": it is below the minimum size"];
@@ -99,7 +128,8 @@ class Fusion {
         return false;
       }
       for (std::size_t i = 0; i < gradients.size(); ++i) {
-        if (gradients[i]) operands.insert(operands.end(), {copies[match.chain.inputs[i]], state.value_of(*gradients[i], {})});
+        if (gradients[i])
+          operands.insert(operands.end(), {copies[match.chain.inputs[i]], state.value_of(*gradients[i], {})});
       }
       copies[last] = build.make(ir::CustomGradient{}, std::move(operands));
     } catch (const Error& error) {
@@ -114,6 +144,7 @@ class Fusion {
   PassReport& report_;
   std::vector<Rule> rules_;
   ir::ValueMap<std::vector<Match>> chosen_;
+  ir::ValueMap<bool> observed_again_;
 };
 
 }  // namespace
@@ -124,7 +155,8 @@ Forward::Forward(const ir::Graph& graph) : graph_(graph), observed_(graph) {
 
 bool Forward::is_number(Value value, double number) const {
   const auto* constant = graph_[value].as<ir::Constant>();
-  return constant != nullptr && constant->value.rank() == 0 && constant->value.as_double(0) == number && !observed_[value];
+  return constant != nullptr && constant->value.rank() == 0 && constant->value.as_double(0) == number &&
+         !observed_[value];
 }
 
 std::int64_t min_elements(const std::string& rule, std::int64_t own, const PassOptions& options) {

@@ -98,6 +98,10 @@ TEST_CASE("no contribution to a gradient is lost, and no observer is skipped") {
     });
     sheet.expect(grad(neg(hooked), x), matrix({3}));
 
+    // The first gradient is spelled (end / r) * (r / x), with r = 1 / x.
+    const GraphTensor end = reciprocal(reciprocal(x));
+    sheet.expect(grad(grad(end, x), end), matrix({1, -0.5, 1.0 / 3, 0.25}));
+
     const GraphTensor shared = neg(x);
     sheet.expect(grad(neg(shared) + shared * 5, x), matrix({-4}));
   }
