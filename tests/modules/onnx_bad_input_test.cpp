@@ -173,6 +173,17 @@ TEST_CASE("all that is unsupported is listed at once") {
                  "Gelu with the approximation \"sigmoid\""});
 }
 
+TEST_CASE("an If on data is listed even behind another refused node, but one on a shape is not") {
+  const OnnxModel branch = OnnxModel().node("Neg", {"x"}, {"z"}).output("z");
+  const std::vector<OnnxAttribute> branches{{"then_branch", branch}, {"else_branch", branch}};
+  check_refused(with_x()
+                    .node("Unheard", {"x"}, {"a"})
+                    .node("If", {"a"}, {"y"}, branches)
+                    .node("Size", {"a"}, {"size"})
+                    .node("If", {"size"}, {"b"}, branches),
+                {"before a run: node \"y_node\"\n", "Unheard"});
+}
+
 TEST_CASE("no attribute, input, output or opset is ignored") {
   check_refused(with_x().node("Relu", {"x"}, {"y"}, {{"leak", 1}}), {"attribute \"leak\""});
   check_refused(with_x().node("Relu", {"x", "x"}, {"y"}), {"Relu with input 1"});
@@ -181,9 +192,6 @@ TEST_CASE("no attribute, input, output or opset is ignored") {
                 {"\"axes\" in opset 18"});
   check_refused(with_x(6).node("Add", {"x", "x"}, {"y"}), {"Add with opset 6"});
   check_refused(with_x(1000).node("Relu", {"x"}, {"y"}), {"opset 1000"});
-  check_refused(with_x().input("on", DType::boolean, {}).node("Dropout", {"x", "", "on"}, {"y"}),
-                {"training mode"});
-  check_refused(with_x(23).node("Attention", {"x", "x", "x"}, {"y"}, {{"softcap", 2.0}}), {"softcap"});
   check_refused(OnnxModel().input("x", DType::f32, {"n"}).node("Squeeze", {"x"}, {"y"}), {"no axes"});
 }
 

@@ -5,55 +5,10 @@
 #include "sinter/modules/files/mapped_file.hpp"
 #include "sinter/modules/files/write_file.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
-#include "sinter/tests/modules/fixtures.hpp"
+#include "sinter/tests/modules/onnx_node.hpp"
 
 using namespace sinter;
 using namespace sinter::test;
-
-namespace {
-
-constexpr float inf = INFINITY;
-constexpr float not_a_number = NAN;
-
-using Tensors = std::vector<Tensor>;
-using OnnxAttributes = std::vector<OnnxAttribute>;
-
-// Runs one node twice: with its inputs as the model's, offered for pinning, and as initializers.
-void check_outputs(int opset, const std::string& op, const Tensors& inputs, const OnnxAttributes& attributes,
-                   const Tensors& expected) {
-  for (const bool constant : {false, true}) {
-    INFO(op, " in opset ", opset, std::string(constant ? ", on constants" : ", on inputs"));
-    OnnxModel model(opset);
-    onnx::LoadOptions options;
-    std::vector<std::string> input_names;
-    std::vector<std::string> output_names;
-    for (const Tensor& input : inputs) {
-      const std::string& name = input_names.emplace_back("x" + std::to_string(input_names.size()));
-      std::vector<OnnxDim> shape;
-      for (const std::int64_t extent : input.extents()) shape.emplace_back(static_cast<int>(extent));
-      constant ? model.initializer(name, input) : model.input(name, input.dtype(), shape);
-      options.inputs.emplace(name, input);
-    }
-    for (std::size_t i = 0; i < expected.size(); ++i)
-      model.output(output_names.emplace_back("y" + std::to_string(i)));
-    model.node(op, input_names, output_names, attributes);
-    const Tensors outputs = run(load(model, options), constant ? Tensors{} : inputs);
-    for (std::size_t i = 0; i < expected.size(); ++i) check_close(outputs.at(i), expected[i]);
-  }
-}
-
-void check(int opset, const std::string& op, const Tensors& inputs, const OnnxAttributes& attributes,
-           const Tensor& expected) {
-  check_outputs(opset, op, inputs, attributes, {expected});
-}
-
-Tensor row(const std::vector<float>& values) { return floats({std::ssize(values)}, values); }
-Tensor number(float value) { return floats({}, {value}); }
-Tensor whole(std::int64_t value) { return integers({}, {value}); }
-Tensor truths(const std::vector<bool>& values) { return booleans({std::ssize(values)}, values); }
-Tensor matrix() { return floats({2, 3}, {1, 2, 3, 4, 5, 6}); }
-
-}  // namespace
 
 TEST_CASE("functions of one float") {
   struct Case {
@@ -85,10 +40,20 @@ TEST_CASE("functions of one float") {
                                    {"HardSwish", -0.2083333, 1.6666667},
                                    {"Softsign", -0.3333333, 0.6666667},
                                    {"Swish", -0.1887703, 1.7615942},
+                                   {"Elu", -0.3934693, 2},
+                                   {"Selu", -0.6917582, 2.101402},
+                                   {"Celu", -0.3934693, 2},
+                                   {"Softplus", 0.474077, 2.126928},
+                                   {"Mish", -0.2207438, 1.943959},
+                                   {"Shrink", 0, 2},
+                                   {"Tan", -0.5463025, -2.1850399},
+                                   {"Asinh", -0.4812118, 1.4436355},
                                    {"Gelu", -0.1542688, 1.9544997}}) {
     check(24, op, {row({-0.5, 2})}, {}, row({at_minus_half, at_two}));
   }
   check(20, "Gelu", {number(2)}, {{"approximate", "tanh"}}, number(1.9545977));
+  check(22, "Softplus", {row({-1000, 1000})}, {}, row({0, 1000}));
+  check(28, "SwiGLU", {number(2), number(10)}, {}, number(17.615942));
   check(16, "PRelu", {row({-2, 2}), number(3)}, {}, row({-6, 2}));
 }
 
@@ -224,41 +189,110 @@ TEST_CASE("CumSum keeps an infinity from the sums before it") {
   check(14, "CumSum", {list({1, 2, 3}), whole(-1)}, {{"exclusive", 1}, {"reverse", 1}}, list({5, 3, 0}));
 }
 
-TEST_CASE("Softmax spans the trailing axes before opset 13, and one axis from then on") {
-  const Tensor x = floats({1, 2, 2}, {0, 0, 0, std::log(5.0F)});
-  check(11, "Softmax", {x}, {}, floats({1, 2, 2}, {0.125, 0.125, 0.125, 0.625}));
-  check(13, "Softmax", {x}, {}, floats({1, 2, 2}, {0.5, 0.5, 1.0 / 6, 5.0 / 6}));
-  check(13, "Softmax", {x}, {{"axis", 1}}, floats({1, 2, 2}, {0.5, 1.0 / 6, 0.5, 5.0 / 6}));
-  check(13, "LogSoftmax", {row({1000, 0})}, {}, row({0, -1000}));
+TEST_CASE("shifts and bit casts") {
+  const auto bytes = [](const Extents& values) { return list(values).cast(DType::i8); };
+  const Tensors pair{bytes({-5, 5, -5, 5, -128, 3}), bytes({1, 7, 8, -1, 7, 6})};
+  check(28, "BitShift", pair, {{"direction", "RIGHT"}}, bytes({-3, 0, -1, 0, -1, 0}));
+  check(28, "BitShift", pair, {{"direction", "LEFT"}}, bytes({-10, -128, 0, 0, 0, -64}));
+  check(26, "BitCast", {bytes({-1})}, {{"to", onnx_type(DType::u8)}}, list({255}).cast(DType::u8));
 }
 
-TEST_CASE("products and norms") {
-  check(13, "MatMul", {matrix(), row({1, 0, -1})}, {}, row({-2, -2}));
-  check(13, "Gemm", {matrix(), matrix(), row({1, 2})}, {{"transB", 1}, {"alpha", 0.5}, {"beta", 2.0}},
-        floats({2, 2}, {9, 20, 18, 42.5}));
-  check(13, "Gemm", {floats({2, 1}, {1, 10}), matrix()}, {{"transA", 1}}, floats({1, 3}, {41, 52, 63}));
-  check_outputs(17, "LayerNormalization", {row({1, 5}), row({2, 3}), row({10, 20})}, {{"epsilon", 0.0}},
-                {row({8, 23}), row({3}), row({0.5})});
-  check(23, "RMSNormalization", {row({1, 7}), row({5, 10})}, {{"epsilon", 0.0}}, row({1, 14}));
+TEST_CASE("Pad takes elements away before it copies any") {
+  const Tensor x = row({1, 2, 3, 4});
+  check(7, "Pad", {x}, {{"pads", Extents{1, -2}}, {"value", 9.0}}, row({9, 1, 2}));
+  check(19, "Pad", {x, list({-1, 2})}, {{"mode", "wrap"}}, row({2, 3, 4, 2, 3}));
+  check(18, "Pad", {matrix(), list({0, 1}), number(7), list({-1})}, {},
+        floats({2, 4}, {1, 2, 3, 7, 4, 5, 6, 7}));
+  const Tensor padded = run(load(OnnxModel()
+                                     .initializer("x", list({1}))
+                                     .initializer("pads", list({1, 0}))
+                                     .initializer("fill", whole(INT64_MAX - 1))
+                                     .node("Pad", {"x", "pads", "fill"}, {"y"})
+                                     .output("y")),
+                            {})[0];
+  CHECK(padded == list({INT64_MAX - 1, 1}));
 }
 
-TEST_CASE("Attention") {
-  // Equal scores, so that each query averages the values that it may see.
-  const Tensor q(DType::f32, {1, 1, 2, 1});
-  const Tensor v = floats({1, 1, 2, 1}, {2, 4});
-  check(23, "Attention", {q, q, v}, {{"is_causal", 1}}, floats({1, 1, 2, 1}, {2, 3}));
-  check(23, "Attention", {q, q, v, booleans({2, 2}, {false, false, false, true})}, {},
-        floats({1, 1, 2, 1}, {0, 4}));
-  const Tensor past = floats({1, 1, 2, 1}, {0, 10});
-  check_outputs(
-      23, "Attention", {q, q, v, number(0), q, past}, {{"is_causal", 1}},
-      {floats({1, 1, 2, 1}, {4, 4}), Tensor(DType::f32, {1, 1, 4, 1}), floats({1, 1, 4, 1}, {0, 10, 2, 4})});
-  // Four query heads share two, and the scores are 0 and log 3 after scaling.
-  const float key = std::log(3.0F) / 2;
-  check(23, "Attention",
-        {floats({1, 1, 4}, {1, 0, 1, 0}), floats({1, 2, 2}, {0, 0, key, key}),
-         floats({1, 2, 2}, {0, 8, 4, 16})},
-        {{"q_num_heads", 4}, {"kv_num_heads", 2}, {"scale", 2.0}}, floats({1, 1, 4}, {3, 2, 14, 12}));
+TEST_CASE("blocks of pixels move to channels and back") {
+  const Tensor deep = floats({1, 8, 1, 1}, {0, 1, 2, 3, 4, 5, 6, 7});
+  const Tensor wide = floats({1, 2, 2, 2}, {0, 2, 4, 6, 1, 3, 5, 7});
+  check(13, "DepthToSpace", {deep}, {{"blocksize", 2}}, wide);
+  check(13, "SpaceToDepth", {wide}, {{"blocksize", 2}}, deep);
+  check(13, "DepthToSpace", {deep}, {{"blocksize", 2}, {"mode", "CRD"}}, deep.reshape({1, 2, 2, 2}));
+  check(28, "SpaceToDepth", {wide}, {{"blocksize", 2}, {"mode", "CRD"}}, wide.reshape({1, 8, 1, 1}));
+}
+
+TEST_CASE("placing by index") {
+  const Tensor x = matrix();
+  check(13, "ScatterND", {x, integers({2, 2}, {1, -1, 0, 0}), row({8, 9})}, {},
+        floats({2, 3}, {9, 2, 3, 4, 5, 8}));
+  check(18, "ScatterElements", {row({1, 2}), list({1, 1}), row({3, 4})}, {{"reduction", "mul"}},
+        row({1, 24}));
+  check(9, "OneHot", {list({1, -1}), whole(2), row({0, 5})}, {}, floats({2, 2}, {0, 5, 0, 0}));
+  check(11, "OneHot", {list({2, -1}), whole(2), row({0, 5})}, {}, floats({2, 2}, {0, 0, 0, 5}));
+  check(10, "ReverseSequence", {x, list({2, 3})}, {{"batch_axis", 0}, {"time_axis", 1}},
+        floats({2, 3}, {2, 1, 3, 6, 5, 4}));
+  check(9, "EyeLike", {x}, {{"k", 1}}, floats({2, 3}, {0, 1, 0, 0, 0, 1}));
+}
+
+TEST_CASE("choosing by value") {
+  const Tensor x = row({3, 0, 3, 1});
+  check_outputs(9, "TopK", {x}, {{"k", 2}}, {row({3, 3}), list({0, 2})});
+  check_outputs(11, "TopK", {x, list({1})}, {{"largest", 0}}, {row({0}), list({1})});
+  check(13, "NonZero", {x.reshape({2, 2})}, {}, integers({2, 3}, {0, 1, 1, 0, 0, 1}));
+  check(11, "Compress", {matrix(), truths({false, true})}, {{"axis", 1}}, floats({2, 1}, {2, 5}));
+  check_outputs(11, "Unique", {x}, {},
+                {row({0, 1, 3}), list({1, 3, 0}), list({2, 0, 2, 1}), list({1, 1, 2})});
+  check_outputs(11, "Unique", {x}, {{"sorted", 0}},
+                {row({3, 0, 1}), list({0, 1, 3}), list({0, 1, 0, 2}), list({2, 1, 1})});
+  // The best box hides the one that it overlaps, which therefore does not hide the third.
+  const Tensor boxes = floats({1, 3, 4}, {0, 2, 1, 5, 0, 1, 1, 4, 0, 0, 1, 3});
+  check(11, "NonMaxSuppression", {boxes, floats({1, 1, 3}, {1, 2, 3}), whole(9), number(0.4)}, {},
+        integers({2, 3}, {0, 0, 2, 0, 0, 0}));
+}
+
+TEST_CASE("windows and Fourier transforms") {
+  check(17, "HannWindow", {whole(4)}, {}, row({0, 0.5, 1, 0.5}));
+  check(17, "HammingWindow", {whole(2)}, {}, row({4.0 / 46, 1}));
+  check(29, "HammingWindow", {whole(2)}, {}, row({0.08, 1}));
+  check(17, "MelWeightMatrix", {whole(1), whole(10), whole(8000), number(0), number(8000)}, {},
+        floats({6, 1}, {0, 1, 2.0 / 3, 1.0 / 3, 0, 0}));
+  const Tensor signal = floats({1, 4, 1}, {1, 2, 3, 4});
+  const Tensor spectrum = floats({1, 3, 2}, {10, 0, -2, 2, -2, 0});
+  check(20, "DFT", {signal}, {{"onesided", 1}}, spectrum);
+  check(20, "DFT", {spectrum}, {{"onesided", 1}, {"inverse", 1}}, signal);
+  check(17, "STFT", {signal, whole(2), row({1, 2})}, {}, floats({1, 2, 2, 2}, {5, 0, -3, 0, 11, 0, -5, 0}));
+}
+
+TEST_CASE("random operators follow their distributions, and draw anew unless they have a seed") {
+  const Extents shape{2000};
+  Graph graph =
+      load(OnnxModel()
+               .initializer("logits", floats({1, 3}, {0, -inf, std::log(3.0F)}))
+               .initializer("ratio", number(0.75))
+               .initializer("on", booleans({}, {true}))
+               .node("RandomUniform", {}, {"uniform"}, {{"shape", shape}, {"low", 2.0}, {"high", 4.0}})
+               .node("RandomNormalLike", {"uniform"}, {"normal"}, {{"mean", 5.0}, {"seed", 1.0}})
+               .node("Multinomial", {"logits"}, {"classes"}, {{"sample_size", 2000}})
+               .node("Dropout", {"uniform", "ratio", "on"}, {"dropped", "kept"})
+               .output("uniform")
+               .output("normal")
+               .output("classes")
+               .output("dropped")
+               .output("kept"));
+  graph.execute();
+  for (const auto& [name, expected] : std::map<std::string, double>{
+           {"uniform", 3}, {"normal", 5}, {"classes", 1.5}, {"dropped", 3}, {"kept", 0.25}}) {
+    const Tensor draws = graph.find(name).value();
+    double total = 0;
+    for (std::int64_t i = 0; i < draws.size(); ++i) total += draws.as_double(i);
+    CHECK_MESSAGE(std::abs(total / 2000 / expected - 1) < 0.15, name);
+  }
+  const Tensor unseeded = graph.find("uniform").value();
+  const Tensor seeded = graph.find("normal").value();
+  graph.execute();
+  CHECK(graph.find("uniform").value() != unseeded);
+  CHECK(graph.find("normal").value() == seeded);
 }
 
 TEST_CASE("docs/onnx.md shows the importer's table") {

@@ -154,6 +154,26 @@ TEST_CASE("ranges, reversals and splits of a symbolic axis") {
   check_error(ErrorCode::shape_mismatch, {"left_node"}, [&] { run(graph, {x_of(1, 3)}); });
 }
 
+TEST_CASE("a size stays symbolic through floats that are rounded again") {
+  const auto resized = [](const std::string& op, float number, const std::string& rounding) {
+    return load(OnnxModel()
+                    .input("x", DType::f32, {"n"})
+                    .initializer("number", floats({}, {number}))
+                    .node("Shape", {"x"}, {"shape"})
+                    .node("Cast", {"shape"}, {"real"}, {{"to", onnx_type(DType::f32)}})
+                    .node(op, {"real", "number"}, {"scaled"})
+                    .node(rounding, {"scaled"}, {"rounded"})
+                    .node("Cast", {"rounded"}, {"size"}, {{"to", onnx_type(DType::i64)}})
+                    .node("ConstantOfShape", {"size"}, {"y"})
+                    .output("y"));
+  };
+  const Tensor x(DType::f32, {15});
+  CHECK(run(resized("Div", 7, "Ceil"), {x})[0].size() == 3);
+  CHECK(run(resized("Div", 7, "Floor"), {x})[0].size() == 2);
+  CHECK(run(resized("Mul", 1.5, "Identity"), {x})[0].size() == 22);
+  check_error(ErrorCode::unsupported, {"cannot be worked out"}, [&] { resized("Mul", 0.1, "Floor"); });
+}
+
 TEST_CASE("RoBERTa's position ids count the tokens that are not padding") {
   const Graph graph = load(OnnxModel()
                                .input("ids", DType::i64, {"batch", "seq"})

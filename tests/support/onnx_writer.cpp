@@ -73,6 +73,12 @@ OnnxAttribute::OnnxAttribute(const std::string& name, const Tensor& value)
 OnnxAttribute::OnnxAttribute(const std::string& name, const OnnxModel& subgraph)
     : encoded(attribute(name, 5, text(6, subgraph.graph_bytes()))) {}
 
+OnnxAttribute OnnxAttribute::reference(const std::string& name, const std::string& source) {
+  OnnxAttribute result(name, 0.0);
+  result.encoded = attribute(name, 1, text(21, source));
+  return result;
+}
+
 OnnxModel& OnnxModel::input(const std::string& name, DType dtype, const std::vector<OnnxDim>& shape) {
   return input(name, onnx_type(dtype), shape);
 }
@@ -107,7 +113,20 @@ OnnxModel& OnnxModel::node(const std::string& op, const std::vector<std::string>
   for (const std::string& name : inputs) encoded += text(1, name);
   for (const std::string& name : outputs) encoded += text(2, name);
   for (const OnnxAttribute& item : attributes) encoded += text(5, item.encoded);
+  nodes_.push_back(encoded);
   return add(1, encoded);
+}
+
+OnnxModel& OnnxModel::function(const OnnxFunction& function) {
+  const std::size_t colon = function.op.find(':');
+  std::string encoded = text(1, function.op.substr(colon + 1)) + text(10, function.op.substr(0, colon)) +
+                        text(9, number(2, function.body.opset_));
+  for (const std::string& name : function.inputs) encoded += text(4, name);
+  for (const std::string& name : function.outputs) encoded += text(5, name);
+  for (const std::string& node : function.body.nodes_) encoded += text(7, node);
+  for (const OnnxAttribute& item : function.defaults) encoded += text(11, item.encoded);
+  functions_ += text(25, encoded);
+  return *this;
 }
 
 OnnxModel& OnnxModel::output(const std::string& name) { return add(12, text(1, name)); }
@@ -118,7 +137,7 @@ OnnxModel& OnnxModel::output(const std::string& name, DType dtype, const std::ve
 
 std::string OnnxModel::bytes() const {
   constexpr int ir_version = 8;
-  return number(1, ir_version) + text(7, graph_) + text(8, number(2, opset_));
+  return number(1, ir_version) + text(7, graph_) + functions_ + text(8, number(2, opset_));
 }
 
 OnnxModel& OnnxModel::add(int field, const std::string& message) {

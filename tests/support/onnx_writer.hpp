@@ -17,6 +17,7 @@ std::string onnx_tensor(const Tensor& value, const std::string& name = {});
 using OnnxDim = std::variant<int, std::string>;
 
 class OnnxModel;
+struct OnnxFunction;
 
 struct OnnxAttribute {
   OnnxAttribute(const std::string& name, int value);
@@ -25,6 +26,9 @@ struct OnnxAttribute {
   OnnxAttribute(const std::string& name, const Extents& values);
   OnnxAttribute(const std::string& name, const Tensor& value);
   OnnxAttribute(const std::string& name, const OnnxModel& subgraph);
+
+  // In a function: a float that the caller's attribute `source` gives.
+  static OnnxAttribute reference(const std::string& name, const std::string& source);
 
   std::string encoded;
 };
@@ -45,6 +49,7 @@ class OnnxModel {
   // The node is called `OUTPUT_node`, after its first output. `op` may be `DOMAIN:NAME`.
   OnnxModel& node(const std::string& op, const std::vector<std::string>& inputs,
                   const std::vector<std::string>& outputs, const std::vector<OnnxAttribute>& attributes = {});
+  OnnxModel& function(const OnnxFunction& function);
   // Without a declared type.
   OnnxModel& output(const std::string& name);
   OnnxModel& output(const std::string& name, DType dtype, const std::vector<OnnxDim>& shape);
@@ -58,6 +63,16 @@ class OnnxModel {
 
   int opset_;
   std::string graph_;
+  std::vector<std::string> nodes_;
+  std::string functions_;
+};
+
+struct OnnxFunction {
+  std::string op;  // `DOMAIN:NAME`
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  OnnxModel body;  // its nodes and opset
+  std::vector<OnnxAttribute> defaults;
 };
 
 }  // namespace sinter::test

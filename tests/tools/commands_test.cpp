@@ -259,6 +259,14 @@ TEST_CASE_FIXTURE(Workspace, "verify sorts ONNX test cases into passed, unsuppor
                                  "is f32[2,2], expected f32[4]",
                                  "unsupported  cases/unknown: ", "1 passed, 1 unsupported, 2 wrong\n"});
   }
+  OnnxModel draws = OnnxModel().input("x", DType::f32, {4}).input("shape", DType::i64, {2});
+  draws.node("RandomUniformLike", {"x"}, {"y"}).output("y");
+  write_case("draws/other", draws.bytes(), Tensor(DType::f32, {4}));
+  write_case("draws/short", draws.bytes(), Tensor(DType::f32, {3}));
+  check_contains(succeeds("verify draws/other --target reference").out,
+                 {"random       draws/other: ", "1 set apart", "0 passed, 0 unsupported, 0 wrong\n"});
+  check_contains(sinter("verify draws --target reference").out,
+                 {"wrong        draws/short: ", "\nRandomUniformLike       0            0      1       1\n"});
   write("bare/model.onnx", reshape_model());
   CHECK(sinter("verify bare").status == 1);
   fails("verify cases/close/test_data_set_0", 1, {"no model.onnx"});

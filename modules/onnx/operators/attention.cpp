@@ -22,7 +22,11 @@ GraphTensor input_heads(Call& call, int index, std::string_view attribute) {
 void apply_mask(Call& call, Scoring& scoring, DType dtype, const Dim& keys) {
   const GraphTensor mask = call.input(3);
   if (mask.rank() > 4) reject("the mask {} has more than four axes", mask.type());
-  mask.dtype() == DType::boolean ? scoring.hide_unless(mask, dtype) : scoring.add(cast(mask, dtype));
+  if (mask.dtype() == DType::boolean) {
+    scoring.hide_unless(mask, dtype);
+  } else {
+    scoring.add(cast(mask, dtype));
+  }
   if (call.opset() >= 24 && mask.rank() > 0 && provably_at_most(mask.dim(-1) + 1, keys))
     scoring.bias = pad(*scoring.bias, {{0, keys - mask.dim(-1)}}, {.value = -HUGE_VAL});
 }

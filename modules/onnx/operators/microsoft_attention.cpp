@@ -67,7 +67,7 @@ Results import_attention(Call& call) {
     const std::vector<GraphTensor> before = split(call.input(4), 2, 0);
     for (int i = 1; i < 3; ++i) qkv[i] = concat({squeeze(before[i - 1], 0), qkv[i]}, 2);
   }
-  const GraphTensor y = attend_masked(call, qkv[0], qkv[1], qkv[2], past, 3);
+  GraphTensor y = attend_masked(call, qkv[0], qkv[1], qkv[2], past, 3);
   if (!call.wants_output(1)) return y;
   return std::vector{y, stack({qkv[1], qkv[2]})};
 }

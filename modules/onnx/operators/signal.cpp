@@ -1,4 +1,5 @@
-// Windows and Fourier transforms. A last axis of size 2 holds complex numbers, and one of size 1 real ones.
+// Windows, filters and Fourier transforms. A last axis of size 2 holds complex numbers, and one of size 1
+// real ones.
 #include <numbers>
 
 #include "sinter/modules/onnx/operators/precision.hpp"
@@ -110,10 +111,31 @@ Results import_stft(Call& call) {
   return cast(fourier_sums(parts_along(frames, 2), length, count, -1), signal.dtype());
 }
 
+// Triangles whose corners are evenly spaced in log(1 + hertz / 700), and then rounded down to a frequency
+// bin.
+Results import_mel_weight_matrix(Call& call) {
+  constexpr double knee = 700;
+  Graph& graph = call.graph();
+  const Dim filters = call.input_dim(0);
+  const Dim length = call.input_dim(1);
+  const auto number = [&](int index) { return cast(reshape(call.input(index), {}), DType::f64); };
+  const GraphTensor lowest = log1p(number(3) / knee);
+  const GraphTensor step = (log1p(number(4) / knee) - lowest) / graph.dim_value(filters + 2, DType::f64);
+  const GraphTensor hertz = expm1(cast(graph.iota(filters + 2), DType::f64) * step + lowest) * knee;
+  const GraphTensor corners = floor(hertz * graph.dim_value(length + 1, DType::f64) / number(2));
+  const GraphTensor left = slice(corners, 0, {0, -2});
+  const GraphTensor peak = slice(corners, 0, {1, -1});
+  const GraphTensor right = slice(corners, 0, {2});
+  const GraphTensor bin = unsqueeze(cast(graph.iota(length / 2 + 1), DType::f64), 1);
+  const GraphTensor slope = where(bin < peak, (bin - left) / (peak - left), (right - bin) / (right - peak));
+  return cast(where(equal(bin, peak), 1, relu(slope)), dtype_attribute(call, "output_datatype", DType::f32));
+}
+
 constexpr auto table = std::to_array<Operator>({
     {"HannWindow", 17, import_hann_window},
     {"HammingWindow", 17, import_hamming_window},
     {"BlackmanWindow", 17, import_blackman_window},
+    {"MelWeightMatrix", 17, import_mel_weight_matrix},
     {"DFT", 17, import_dft, "Takes time quadratic in the length. An inverse must be one-sided, or in f64."},
     {"STFT", 17, import_stft, "Takes time quadratic in a frame's length."},
 });
