@@ -31,16 +31,23 @@ sinter_library(modules
     onnx/operators/activations.cpp
     onnx/operators/attention.cpp
     onnx/operators/control.cpp
+    onnx/operators/convolution.cpp
     onnx/operators/elementwise.cpp
     onnx/operators/heads.cpp
+    onnx/operators/images.cpp
     onnx/operators/indexing.cpp
     onnx/operators/layers.cpp
     onnx/operators/losses.cpp
     onnx/operators/microsoft_attention.cpp
     onnx/operators/microsoft_layers.cpp
     onnx/operators/normalization.cpp
+    onnx/operators/pooling.cpp
+    onnx/operators/quantization.cpp
     onnx/operators/random.cpp
+    onnx/operators/recurrent.cpp
     onnx/operators/reductions.cpp
+    onnx/operators/resize.cpp
+    onnx/operators/sampling.cpp
     onnx/operators/selection.cpp
     onnx/operators/signal.cpp
     onnx/operators/sources.cpp

@@ -144,6 +144,11 @@ std::optional<std::vector<float>> Call::reals(std::string_view name) {
   return found == nullptr ? std::nullopt : std::optional(found->reals);
 }
 
+std::optional<std::vector<std::string_view>> Call::strings(std::string_view name) {
+  const proto::Attribute* found = attribute(name, Type::strings);
+  return found == nullptr ? std::nullopt : std::optional(found->strings);
+}
+
 std::int64_t Call::required_integer(std::string_view name) {
   const std::optional<std::int64_t> value = integer(name);
   if (!value) reject("the attribute {} is missing", name);

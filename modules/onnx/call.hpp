@@ -78,6 +78,7 @@ class Call {
   std::optional<Tensor> tensor(std::string_view name);
   std::optional<std::vector<std::int64_t>> integers(std::string_view name);
   std::optional<std::vector<float>> reals(std::string_view name);
+  std::optional<std::vector<std::string_view>> strings(std::string_view name);
   std::int64_t required_integer(std::string_view name);
   bool flag(std::string_view name, bool by_default = false) {
     return integer(name).value_or(by_default) != 0;

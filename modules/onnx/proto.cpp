@@ -73,6 +73,7 @@ Attribute read_attribute(std::string_view message, int nesting) {
       case sized(7): append(attribute.reals, field.get_packed_float()); break;
       case varint(8): attribute.integers.push_back(field.get_int64()); break;
       case sized(8): append(attribute.integers, field.get_packed_int64()); break;
+      case sized(9): attribute.strings.push_back(get_bytes(field)); break;
       case varint(20): attribute.type = static_cast<Attribute::Type>(field.get_int32()); break;
       case sized(21): attribute.reference = get_bytes(field); break;
       default: field.skip();

@@ -27,7 +27,17 @@ struct Graph;
 
 struct Attribute {
   // Numbered as in AttributeProto.
-  enum class Type : std::int32_t { undefined, real, integer, string, tensor, graph, reals, integers };
+  enum class Type : std::int32_t {
+    undefined,
+    real,
+    integer,
+    string,
+    tensor,
+    graph,
+    reals,
+    integers,
+    strings
+  };
 
   std::string_view name;
   std::string_view reference;  // in a function: the caller's attribute that gives the value
@@ -38,6 +48,7 @@ struct Attribute {
   std::shared_ptr<const Graph> graph;
   std::vector<float> reals;
   std::vector<std::int64_t> integers;
+  std::vector<std::string_view> strings;
 };
 
 struct Node {
