@@ -78,9 +78,9 @@ TEST_CASE("quantisation rounds ties to even and saturates") {
         bytes(list({1, 3, -128, 127})));
   const Tensor zero = bytes(whole(0));
   check(21, "QLinearMatMul",
-        {bytes(integers({1, 1}, {100})), number(1), zero, bytes(integers({1, 3}, {1, 3, -3})), number(1),
-         zero, number(2), zero},
-        {}, bytes(integers({1, 3}, {50, 127, -128})));
+        {bytes(integers({1, 1}, {100})), number(1), zero, bytes(integers({1, 3}, {1, 6, -3})), number(1),
+         zero, number(2), whole(0).cast(DType::u8)},
+        {}, integers({1, 3}, {50, 255, 0}).cast(DType::u8));
 }
 
 TEST_CASE("bad windows and sizes are named") {
