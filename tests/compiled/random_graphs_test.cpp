@@ -7,11 +7,15 @@
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/text/text.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/passes/pipeline.hpp"
 #include "sinter/tests/compiled/agreement.hpp"
 #include "sinter/tests/support/graphs/random_graph.hpp"
 
 namespace sinter::test {
 namespace {
+
+// With no code to generate, many more graphs fit in the time.
+constexpr std::uint64_t uncompiled_seeds = 1000;
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment
@@ -69,10 +73,9 @@ TEST_CASE("generated code agrees with the reference evaluator on random graphs")
   }
 }
 
-// With no code to generate, many more graphs fit in the time.
 TEST_CASE("the passes keep the values of random graphs") {
   const std::uint64_t first = setting("SINTER_FIRST_SEED", 0);
-  const std::uint64_t count = setting("SINTER_SEED_COUNT", 1500);
+  const std::uint64_t count = setting("SINTER_SEED_COUNT", uncompiled_seeds);
   double skipped = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const RandomGraph random = random_graph(seed);
@@ -82,6 +85,21 @@ TEST_CASE("the passes keep the values of random graphs") {
   }
   // One graph may be skipped almost whole, so a few seeds say nothing of the rest.
   CHECK(skipped <= 2 + 0.05 * static_cast<double>(count));
+}
+
+TEST_CASE("random graphs meet each rule of backward fusion") {
+  std::set<std::string> met;
+  const PassOptions options{.after_pass = [&](const PassReport& report, const ir::Graph&) {
+    for (const auto& [rule, count] : report.rewrites) met.insert(rule);
+  }};
+  for (std::uint64_t seed = 0; seed < uncompiled_seeds; ++seed) {
+    const ir::Graph graph = random_graph(seed).graph;
+    if (gradient::has_requests(graph)) passes::optimize(graph, options);
+  }
+  const std::vector<passes::PassInfo> list = passes::list_passes();
+  const auto pass = std::ranges::find(list, "backward-fusion", &passes::PassInfo::name);
+  REQUIRE((pass != list.end() && !pass->rules.empty()));
+  for (const std::string& rule : pass->rules) CHECK_MESSAGE(met.contains(rule), rule);
 }
 
 }  // namespace

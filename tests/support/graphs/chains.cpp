@@ -50,7 +50,7 @@ GraphTensor Grower::classify(const GraphTensor& operand) {
   const GraphTensor labels = cast(leaves_.indices(rows, x.dim(axis)), DType::i64);
   const auto weights = [&] { return abs(leaves_.any(x.shape(), x.dtype())); };
   const auto scores = [&] {
-    return inner(random_.one_in(2) ? log_softmax(x, axis) : log(inner(softmax(x, axis))));
+    return inner(random_.one_in(3) ? log_softmax(x, axis) : log(inner(softmax(x, axis))));
   };
   const nn::CrossEntropyOptions options{.axis = axis,
                                         .ignore_index = 1,
@@ -80,23 +80,25 @@ GraphTensor Grower::decide(const GraphTensor& operand) {
   return -(present + (1 - target) * absent);
 }
 
-// A layer, whose activation may be a norm.
 GraphTensor Grower::dense(const GraphTensor& operand) {
   GraphTensor x = with_rank(as_float(operand), 2);
   const Shape shape = {x.dim(-1), leaves_.dim()};
   if (!leaves_.fits(shape)) return x;
   const GraphTensor product = matmul(x, matrix(shape, x.dtype()));
   if (!leaves_.fits(product.shape())) return x;
-  const GraphTensor y = inner(inner(product) + leaves_.any({shape.back()}, x.dtype()));
-  switch (random_.below(7)) {
-    case 0: return relu(y);
-    case 1: return tanh(y);
-    case 2: return sigmoid(y);
-    case 3: return y * inner(sigmoid(y));
-    case 4: return activate(y);
+  return respond(inner(inner(product) + leaves_.any({shape.back()}, x.dtype())));
+}
+
+// What follows a layer: an activation or a norm.
+GraphTensor Grower::respond(const GraphTensor& operand) {
+  const GraphTensor x = with_rank(as_float(operand), 1);
+  switch (random_.below(5)) {
+    case 0: return relu(x);
+    case 1: return random_.one_in(2) ? tanh(x) : activate(x);
+    case 2: return x * inner(sigmoid(x));
     default: {
-      const GraphTensor normal = inner(random_.one_in(2) ? layer_norm(y) : rms_norm(y));
-      return normal * leaves_.any({shape.back()}, x.dtype());
+      const GraphTensor normal = inner(random_.one_in(2) ? layer_norm(x) : rms_norm(x));
+      return normal * leaves_.any({x.dim(-1)}, x.dtype());
     }
   }
 }

@@ -68,6 +68,7 @@ class Grower {
   GraphTensor classify(const GraphTensor& operand);
   GraphTensor decide(const GraphTensor& operand);
   GraphTensor dense(const GraphTensor& operand);
+  GraphTensor respond(const GraphTensor& operand);
 
   Random random_;
   Graph graph_;

@@ -16,9 +16,9 @@ const std::vector<Grower::Move> Grower::all_moves = {
     &Grower::activate,    &Grower::attend,      &Grower::pool,        &Grower::convolve,
     &Grower::scan,        &Grower::order,       &Grower::place,       &Grower::draw};
 
-const std::vector<Grower::Move> Grower::chains = {&Grower::undo,   &Grower::undo,  &Grower::classify,
-                                                  &Grower::decide, &Grower::dense, &Grower::normalize,
-                                                  &Grower::attend};
+const std::vector<Grower::Move> Grower::chains = {
+    &Grower::undo,   &Grower::undo,  &Grower::classify, &Grower::classify, &Grower::decide,
+    &Grower::decide, &Grower::dense, &Grower::respond,  &Grower::respond,  &Grower::attend};
 
 RandomGraph Grower::grow() {
   const bool trains = random_.one_in(3);
@@ -30,7 +30,7 @@ RandomGraph Grower::grow() {
   pool_.push_back(leaves_.variable(leaves_.shape(random_.between(1, 4)), dtype));
   for (int moves = trains ? random_.between(1, 4) : random_.between(2, 9); moves > 0; --moves) {
     const GraphTensor x = random_.one_in(5) ? random_.pick(pool_) : pool_.back();
-    const GraphTensor result = (this->*random_.pick(trains && random_.one_in(2) ? chains : all_moves))(x);
+    const GraphTensor result = (this->*random_.pick(trains && !random_.one_in(3) ? chains : all_moves))(x);
     if (leaves_.fits(result.shape())) pool_.push_back(result);
   }
   // An output may be an intermediate, an input, or another output again.
