@@ -185,6 +185,7 @@ Node Call::read_all() {
       case Type::tensor: value = *tensor(given.name); break;
       case Type::integers: value = given.integers; break;
       case Type::reals: value = std::vector<double>(given.reals.begin(), given.reals.end()); break;
+      case Type::strings: value = std::vector<std::string>(given.strings.begin(), given.strings.end()); break;
       default: refuse("the type of the attribute {}", quote(given.name));
     }
     ignore(given.name);

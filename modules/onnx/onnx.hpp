@@ -8,8 +8,8 @@
 
 namespace sinter::onnx {
 
-using Attribute =
-    std::variant<std::int64_t, double, std::string, Tensor, std::vector<std::int64_t>, std::vector<double>>;
+using Attribute = std::variant<std::int64_t, double, std::string, Tensor, std::vector<std::int64_t>,
+                               std::vector<double>, std::vector<std::string>>;
 
 // One use of an operator that the caller imports.
 struct Node {
