@@ -53,8 +53,11 @@ class GraphTensor {
   // Gives an input its value for `Graph::execute`, or changes state now.
   GraphTensor set(Tensor value) const;
   // The same from literals, converted to the tensor's dtype. A flat list also fills a static shape of any
-  // rank.
-  GraphTensor set(std::initializer_list<double> values) const;
+  // rank. That form is a template only so that `{{1}, {2}}` means rows.
+  template <typename = void>
+  GraphTensor set(std::initializer_list<double> values) const {
+    return set_flat(values);
+  }
   GraphTensor set(std::initializer_list<std::initializer_list<double>> rows) const;
 
   // Makes each run leave `value` in this state, in place of any earlier update. The handle still stands for
@@ -103,6 +106,8 @@ class GraphTensor {
  private:
   friend struct GraphState;
   explicit GraphTensor(std::shared_ptr<TensorCell> cell) : cell_(std::move(cell)) {}
+
+  GraphTensor set_flat(std::initializer_list<double> values) const;
 
   std::shared_ptr<TensorCell> cell_;
 };

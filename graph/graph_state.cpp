@@ -100,10 +100,10 @@ GraphState::Snapshot GraphState::snapshot(const std::function<bool(const std::st
   const StateStore::Lock lock(store, false);
   Snapshot result;
   // Only draws that are used take a number, so that an unused one changes no other.
-  std::int64_t draws = 0;
+  std::map<std::int64_t, std::int64_t> streams;
   result.graph = transform(graph, [&](ir::Graph& target, ir::Node node) {
     if (auto* bits = node.op.as<ir::RandomBits>(); bits != nullptr && bits->stream != 0)
-      bits->stream = ++draws;
+      bits->stream = streams.try_emplace(bits->stream, std::ssize(streams) + 1).first->second;
     if (!node.is_state()) return target.add(std::move(node));
     StateSlot& slot = store.find(node.name);
     if (folds && !updated.contains(node.name) && !changing_state.contains(node.name) && folds(node.name)) {

@@ -73,7 +73,7 @@ GraphTensor GraphTensor::set(Tensor value) const {
   return *this;
 }
 
-GraphTensor GraphTensor::set(std::initializer_list<double> values) const {
+GraphTensor GraphTensor::set_flat(std::initializer_list<double> values) const {
   Extents extents{std::ssize(values)};
   if (is_static(shape()) && element_count(shape()) == extents[0]) extents = evaluate(shape());
   return set(from_literals(source_of(*this), std::move(extents), values));
