@@ -105,7 +105,7 @@ Words scientific_words(DType dtype, const std::vector<double>& finite) {
   for (const double value : finite) {
     std::string& word = words.emplace_back(fmt::format("{:#.{}e}", value, decimals));
     const std::size_t mark = word.find('e');
-    if (word.size() - mark < exponent_length) word.insert(mark + 2, "0");
+    if (word.size() - mark < exponent_length) word.insert(mark + 2, 1, '0');
   }
   return words;
 }
