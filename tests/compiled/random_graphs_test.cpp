@@ -15,7 +15,7 @@ namespace sinter::test {
 namespace {
 
 // With no code to generate, many more graphs fit in the time.
-constexpr std::uint64_t uncompiled_seeds = 1000;
+constexpr std::uint64_t uncompiled_seeds = 1500;
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment

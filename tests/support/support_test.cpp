@@ -208,7 +208,7 @@ TEST_CASE("random numbers follow SplitMix64's published sequence") {
 }
 
 TEST_CASE("random graphs are valid, use every op and dtype, and leave few elements unchecked") {
-  constexpr int graphs = 1300;
+  constexpr int graphs = 2000;
   std::set<std::string_view> ops;
   std::set<DType> dtypes;
   double skipped = 0;
