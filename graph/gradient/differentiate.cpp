@@ -113,6 +113,8 @@ ir::Graph differentiate(const ir::Graph& graph) {
 
 std::string gradient_origin(const ir::Node& node) { return std::string(origin_prefix) + describe(node); }
 
-bool is_gradient(const ir::Node& node) { return !node.origins.empty() && node.origins.front().starts_with(origin_prefix); }
+bool is_gradient(const ir::Node& node) {
+  return !node.origins.empty() && node.origins.front().starts_with(origin_prefix);
+}
 
 }  // namespace sinter::gradient

@@ -35,7 +35,8 @@ class Remainder {
   bool is_only_views() const { return functions_.empty(); }
 
   GraphTensor apply_to(GraphTensor gradient) const {
-    for (const View& view : views_) gradient = view.axes ? permute(gradient, *view.axes) : reshape(gradient, view.to);
+    for (const View& view : views_)
+      gradient = view.axes ? permute(gradient, *view.axes) : reshape(gradient, view.to);
     return gradient;
   }
 
@@ -80,7 +81,9 @@ std::optional<Chain> collapse(Link outermost, const Forward& graph, Value last) 
     const Value operand = graph[value].operands.back();
     if (remainder.add(*link, graph[value], graph[operand].type.shape) && remainder.is_only_views()) {
       if (best && std::ranges::any_of(inner, [&](Value each) { return graph.is_observed(each); })) break;
-      best = {{operand}, inner, [remainder](const BackwardCall& call) { return InputGradients{remainder.apply_to(call.gradient)}; }};
+      best = {{operand}, inner, [remainder](const BackwardCall& call) {
+                return InputGradients{remainder.apply_to(call.gradient)};
+              }};
     }
     inner.push_back(value = operand);
   }

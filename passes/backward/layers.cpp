@@ -1,4 +1,5 @@
-// Closed forms for activations, norms and attention. Each keeps less of the forward pass than its parts would.
+// Closed forms for activations, norms and attention. Each keeps less of the forward pass than its parts
+// would.
 #include <numeric>
 
 #include "sinter/passes/backward/rules.hpp"
@@ -13,14 +14,14 @@ GraphTensor gradient_for(const GraphTensor& x, const GraphTensor& stretched) {
   return cast(sum_to(stretched, x.shape()), x.dtype());
 }
 
-// relu(z) -> g where the result is positive. The next layer keeps that result anyway, so after a matmul with its
-// bias z is never stored.
+// relu(z) -> g where the result is positive. The next layer keeps that result anyway, so after a matmul with
+// its bias z is never stored.
 std::optional<Chain> relu(const Forward& graph, Value last) {
   const Node& node = graph[last];
   if (!node.is(Function::maximum) || !graph.is_number(node.input(1), 0)) return std::nullopt;
   return Chain{{node.input(0)}, {node.input(1)}, [](const BackwardCall& call) {
-    return InputGradients{where(call.output <= 0, 0, call.gradient)};
-  }};
+                 return InputGradients{where(call.output <= 0, 0, call.gradient)};
+               }};
 }
 
 // z * sigmoid(z) -> g * s * (1 + z * (1 - s)), with s recomputed
@@ -29,16 +30,17 @@ std::optional<Chain> swish(const Forward& graph, Value last) {
   for (const auto& [z, gate] : both_orders(graph[last])) {
     if (!graph[gate].is(Function::sigmoid) || graph[gate].input(0) != z) continue;
     return Chain{{z}, {gate}, [](const BackwardCall& call) {
-      const GraphTensor s = sigmoid(call.inputs[0]);
-      return InputGradients{call.gradient * (s + call.output * (1 - s))};
-    }};
+                   const GraphTensor s = sigmoid(call.inputs[0]);
+                   return InputGradients{call.gradient * (s + call.output * (1 - s))};
+                 }};
   }
   return std::nullopt;
 }
 
 // With n = norm(x) = c * r, where c is x less any mean, and h the gradient of n:
 // dx = r * (h - mean(h) - n * mean(h * n)), without mean(h) for an RMS norm. Only x is kept.
-InputGradients norm_gradients(const BackwardCall& call, int axis, double epsilon, bool centres, bool has_weight) {
+InputGradients norm_gradients(const BackwardCall& call, int axis, double epsilon, bool centres,
+                              bool has_weight) {
   const GraphTensor x = widen(call.inputs[0]);
   const GraphTensor g = widen(call.gradient);
   std::vector<int> axes(x.rank() - axis);
@@ -68,7 +70,8 @@ std::optional<Chain> norm(const Forward& graph, Value last) {
   if (node == nullptr || node->type != graph[last].type) return std::nullopt;
   chain.inputs.insert(chain.inputs.begin(), node->input(0));
   chain.backward = [op = *node->template as<Norm>()](const BackwardCall& call) {
-    return norm_gradients(call, op.axis, op.epsilon, std::is_same_v<Norm, ir::LayerNorm>, call.inputs.size() > 1);
+    return norm_gradients(call, op.axis, op.epsilon, std::is_same_v<Norm, ir::LayerNorm>,
+                          call.inputs.size() > 1);
   };
   return chain;
 }
@@ -85,7 +88,8 @@ InputGradients attention_gradients(const BackwardCall& call, double scale) {
   const GraphTensor of_values = gradient_for(in[2], matmul(transpose(weights), g));
   const GraphTensor of_scores = weights * (matmul(g, transpose(widen(in[2]))) - expected);
   const GraphTensor of_queries = gradient_for(in[0], matmul(of_scores, k) * scale);
-  InputGradients gradients{of_queries, gradient_for(in[1], matmul(transpose(of_scores), q) * scale), of_values};
+  InputGradients gradients{of_queries, gradient_for(in[1], matmul(transpose(of_scores), q) * scale),
+                           of_values};
   if (in.size() > 3) gradients.emplace_back(gradient_for(in[3], of_scores));
   return gradients;
 }
@@ -94,8 +98,8 @@ std::optional<Chain> attention(const Forward& graph, Value last) {
   const Node* node = graph.producer<ir::Attention>(last);
   if (node == nullptr) return std::nullopt;
   return Chain{node->operands, {}, [scale = node->as<ir::Attention>()->scale](const BackwardCall& call) {
-    return attention_gradients(call, scale);
-  }};
+                 return attention_gradients(call, scale);
+               }};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// A cheap elementwise value that the backward pass reads is computed there again, if all that it is made from is
-// kept anyway. The forward kernel then writes one tensor less, and the arena holds one less.
+// A cheap elementwise value that the backward pass reads is computed there again, if all that it is made from
+// is kept anyway. The forward kernel then writes one tensor less, and the arena holds one less.
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/passes/backward/backward_fusion.hpp"
@@ -17,11 +17,17 @@ constexpr int most_cost = 32;
 class Recomputation {
  public:
   Recomputation(const ir::Graph& graph, std::int64_t least)
-      : graph_(graph), least_(least), is_backward_(graph), read_(graph), read_from_memory_(graph), cost_(graph) {
+      : graph_(graph),
+        least_(least),
+        is_backward_(graph),
+        read_(graph),
+        read_from_memory_(graph),
+        cost_(graph) {
     for (const Value value : graph.values()) {
       const Node& node = graph[value];
-      is_backward_[value] = (gradient::is_gradient(node) && !node.operands.empty()) ||
-                            std::ranges::any_of(node.operands, [&](Value operand) { return is_backward_[operand]; });
+      is_backward_[value] =
+          (gradient::is_gradient(node) && !node.operands.empty()) ||
+          std::ranges::any_of(node.operands, [&](Value operand) { return is_backward_[operand]; });
     }
     for (const ir::Output& output : graph.outputs()) read_from_memory_[output.value] = true;
     for (std::size_t i = graph.size(); i-- > 0;) note_reads(static_cast<Value>(i));
@@ -45,10 +51,12 @@ class Recomputation {
     };
     for (const Value value : graph_.values()) {
       Node node = graph_[value];
-      for (Value& operand : node.operands) operand = is_backward_[value] ? late_copy(operand) : copies[operand];
+      for (Value& operand : node.operands)
+        operand = is_backward_[value] ? late_copy(operand) : copies[operand];
       copies[value] = result.add(std::move(node));
     }
-    for (const ir::Output& output : graph_.outputs()) result.add_output(output.name, copies[output.value], output.role);
+    for (const ir::Output& output : graph_.outputs())
+      result.add_output(output.name, copies[output.value], output.role);
     return prune(result);
   }
 
@@ -86,8 +94,8 @@ class Recomputation {
   const ir::Graph& graph_;
   std::int64_t least_;
   ir::ValueMap<bool> is_backward_;
-  ir::ValueMap<bool> read_;              // by the backward pass
-  ir::ValueMap<bool> read_from_memory_;  // as by a matmul, so it must be stored in any case
+  ir::ValueMap<bool> read_;                // by the backward pass
+  ir::ValueMap<bool> read_from_memory_;    // as by a matmul, so it must be stored in any case
   ir::ValueMap<std::optional<int>> cost_;  // of the values that are recomputed
 };
 

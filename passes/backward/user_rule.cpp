@@ -18,7 +18,8 @@ Words words_of(const std::string& text) {
 bool fits(const Node& node, const Words& wanted) {
   if (name_of(node.op) != wanted.front() || node.operands.empty()) return false;
   const Words actual = words_of(text::print_attributes(node.op));
-  return std::all_of(wanted.begin() + 1, wanted.end(), [&](const std::string& word) { return std::ranges::count(actual, word) > 0; });
+  return std::all_of(wanted.begin() + 1, wanted.end(),
+                     [&](const std::string& word) { return std::ranges::count(actual, word) > 0; });
 }
 
 // `links` ends with the op of `last`.
@@ -43,7 +44,8 @@ std::optional<Chain> match_links(const Forward& graph, Value last, std::span<con
 
 Rule from_user(const BackwardRule& rule) {
   if (rule.name.empty() || rule.chain.empty() || !rule.backward)
-    fail(ErrorCode::invalid_argument, "the backward rule '{}' needs a name, a chain and a backward", rule.name);
+    fail(ErrorCode::invalid_argument, "the backward rule '{}' needs a name, a chain and a backward",
+         rule.name);
   const std::vector<ir::Op> ops = ir::all_ops();
   std::vector<Words> links;
   for (const std::string& entry : rule.chain) {
@@ -54,7 +56,8 @@ Rule from_user(const BackwardRule& rule) {
   const auto checked = [rule](const BackwardCall& call) {
     InputGradients gradients = rule.backward(call);
     if (gradients.empty() || gradients.size() == call.inputs.size()) return gradients;
-    fail(ErrorCode::invalid_argument, "it gave {} gradients for {} inputs", gradients.size(), call.inputs.size());
+    fail(ErrorCode::invalid_argument, "it gave {} gradients for {} inputs", gradients.size(),
+         call.inputs.size());
   };
   const auto match = [links, checked](const Forward& graph, Value last) {
     std::optional<Chain> chain = match_links(graph, last, links);

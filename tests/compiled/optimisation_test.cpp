@@ -23,7 +23,8 @@ void compile_for_target(Graph& cx, const PassOptions& options = {}) {
 void check_near(const GraphTensor& tensor, const Numbers& expected) {
   const Tensor value = tensor.value();
   REQUIRE(value.size() == std::ssize(expected));
-  for (std::int64_t i = 0; i < value.size(); ++i) CHECK(value.as_double(i) == doctest::Approx(expected[i]).epsilon(2e-6));
+  for (std::int64_t i = 0; i < value.size(); ++i)
+    CHECK(value.as_double(i) == doctest::Approx(expected[i]).epsilon(2e-6));
 }
 
 GraphTensor labels(Graph& cx, const std::vector<std::int64_t>& values) {
@@ -42,14 +43,30 @@ TEST_CASE("each loss and its gradient") {
   const std::vector<Case> cases = {
       {nn::mse_loss(x, t), {2.29166667}, {0.0833333333, -0.416666667, 0.416666667, -0.333333333, 1, -0.25}},
       {nn::l1_loss(x, t, nn::Reduction::sum), {7.5}, {1, -1, 1, -1, 1, -1}},
-      {nn::huber_loss(x, t, 1.1, nn::Reduction::none), {0.03125, 0.77, 0.77, 0.5, 2.695, 0.28125}, {0.25, -1.1, 1.1, -1, 1.1, -0.75}},
-      {nn::binary_cross_entropy(sigmoid(x), t), {0.976089936}, {0.0620765552, 0.0371166898, 0.021799513, -0.0833333333, 0.158762354, 0.0534702168}},
-      {nn::binary_cross_entropy_with_logits(x, t), {0.976089936}, {0.0620765552, 0.0371166898, 0.021799513, -0.0833333333, 0.158762354, 0.0534702168}},
-      {nn::kl_div(log_softmax(x), t), {1.55801467}, {-0.0365899089, 0.0153633702, 0.0212265388, -0.47680665, 0.465850887, 0.0109557628}},
-      {nn::cross_entropy(x, labels(cx, {2, 0})), {1.65168224}, {0.0884100911, 0.0153633702, -0.103773461, -0.47680665, 0.465850887, 0.0109557628}},
-      {nn::cross_entropy(x, labels(cx, {2, -100}), {.label_smoothing = 0.1}), {0.390955316}, {0.143486849, -0.00260659301, -0.140880256, 0, 0, 0}},
-      {nn::cross_entropy(x, t, {.label_smoothing = 0.2}), {1.88501557}, {-0.0449232423, -0.0179699632, 0.0628932054, -0.410139983, 0.432517554, -0.0223775706}},
-      {nn::cross_entropy(x, labels(cx, {1, 0, 1}), {.axis = 0, .reduction = nn::Reduction::sum}), {8.05020803}, {0.622459331, -0.985936373, 0.93991335, -0.622459331, 0.985936373, -0.93991335}},
+      {nn::huber_loss(x, t, 1.1, nn::Reduction::none),
+       {0.03125, 0.77, 0.77, 0.5, 2.695, 0.28125},
+       {0.25, -1.1, 1.1, -1, 1.1, -0.75}},
+      {nn::binary_cross_entropy(sigmoid(x), t),
+       {0.976089936},
+       {0.0620765552, 0.0371166898, 0.021799513, -0.0833333333, 0.158762354, 0.0534702168}},
+      {nn::binary_cross_entropy_with_logits(x, t),
+       {0.976089936},
+       {0.0620765552, 0.0371166898, 0.021799513, -0.0833333333, 0.158762354, 0.0534702168}},
+      {nn::kl_div(log_softmax(x), t),
+       {1.55801467},
+       {-0.0365899089, 0.0153633702, 0.0212265388, -0.47680665, 0.465850887, 0.0109557628}},
+      {nn::cross_entropy(x, labels(cx, {2, 0})),
+       {1.65168224},
+       {0.0884100911, 0.0153633702, -0.103773461, -0.47680665, 0.465850887, 0.0109557628}},
+      {nn::cross_entropy(x, labels(cx, {2, -100}), {.label_smoothing = 0.1}),
+       {0.390955316},
+       {0.143486849, -0.00260659301, -0.140880256, 0, 0, 0}},
+      {nn::cross_entropy(x, t, {.label_smoothing = 0.2}),
+       {1.88501557},
+       {-0.0449232423, -0.0179699632, 0.0628932054, -0.410139983, 0.432517554, -0.0223775706}},
+      {nn::cross_entropy(x, labels(cx, {1, 0, 1}), {.axis = 0, .reduction = nn::Reduction::sum}),
+       {8.05020803},
+       {0.622459331, -0.985936373, 0.93991335, -0.622459331, 0.985936373, -0.93991335}},
   };
   std::vector<GraphTensor> gradients;
   gradients.reserve(cases.size());
@@ -72,7 +89,8 @@ TEST_CASE("a saturated sigmoid gives binary cross-entropy a finite loss and grad
   const GraphTensor t = cx.input("t", {4}).set({0, 1, 0, 1});
   const GraphTensor loss = nn::binary_cross_entropy(sigmoid(x), t, nn::Reduction::none).retrieve();
   const GraphTensor slope = grad(loss, x).retrieve();
-  const GraphTensor exact = grad(nn::binary_cross_entropy_with_logits(x, t, nn::Reduction::sum), x).retrieve();
+  const GraphTensor exact =
+      grad(nn::binary_cross_entropy_with_logits(x, t, nn::Reduction::sum), x).retrieve();
   for (const bool compiled : {false, true}) {
     if (compiled) compile_for_target(cx);
     cx.execute();
@@ -86,7 +104,8 @@ TEST_CASE("a loss refuses a target that would broadcast") {
   Graph cx;
   const GraphTensor x = cx.input("x", {4, 1});
   CHECK_ERROR(nn::mse_loss(x, cx.input("flat", {4})), shape_mismatch, "the target must be [4,1]");
-  CHECK_ERROR(nn::cross_entropy(x, cx.input("labels", {3}, DType::i64)), shape_mismatch, "optimisation_test.cpp");
+  CHECK_ERROR(nn::cross_entropy(x, cx.input("labels", {3}, DType::i64)), shape_mismatch,
+              "optimisation_test.cpp");
   CHECK_ERROR(nn::l1_loss(x, cx.input("wide", {4, 1}, DType::f64)), type_mismatch, "must be f32");
 }
 
@@ -110,7 +129,9 @@ class Race {
 
   void run(bool compiled) {
     int compilations = 0;
-    const auto count = [&](const PassReport& report, const ir::Graph&) { compilations += report.pass == "differentiate"; };
+    const auto count = [&](const PassReport& report, const ir::Graph&) {
+      compilations += report.pass == "differentiate";
+    };
     if (compiled) compile_for_target(cx_, {.after_pass = count});
     for (int step = 0; step < 5; ++step) {
       for (const Entry& entry : entries_) {
@@ -143,13 +164,19 @@ TEST_CASE("five steps of each optimiser, with a change of learning rate that com
   for (const bool compiled : {false, true}) {
     Race race;
     race.enter<Sgd>(SgdOptions{0.05}, {0.5590504, -0.4584208, -0.1293736, 0.3700488});
-    race.enter<Sgd>(SgdOptions{.learning_rate = 0.05, .momentum = 0.9, .weight_decay = 0.1}, {-0.0203583199, 0.950835579, -0.289301243, 0.4383959});
-    race.enter<Sgd>(SgdOptions{.learning_rate = 0.05, .momentum = 0.8, .nesterov = true}, {-0.0379450017, 0.22700281, -0.090053026, 0.128872061});
+    race.enter<Sgd>(SgdOptions{.learning_rate = 0.05, .momentum = 0.9, .weight_decay = 0.1},
+                    {-0.0203583199, 0.950835579, -0.289301243, 0.4383959});
+    race.enter<Sgd>(SgdOptions{.learning_rate = 0.05, .momentum = 0.8, .nesterov = true},
+                    {-0.0379450017, 0.22700281, -0.090053026, 0.128872061});
     race.enter<RmsProp>(RmsPropOptions{0.05}, {-0.265072326, -0.98192975, -0.314321845, 1.04431845});
-    race.enter<RmsProp>(RmsPropOptions{.learning_rate = 0.05, .weight_decay = 0.1, .momentum = 0.5, .centered = true}, {-0.953416099, -0.535488033, -0.53246595, 1.2315961});
-    race.enter<Adam>(AdamOptions{.learning_rate = 0.05, .weight_decay = 0.1}, {0.810022585, -1.81055186, 0.310878435, 0.438826115});
+    race.enter<RmsProp>(
+        RmsPropOptions{.learning_rate = 0.05, .weight_decay = 0.1, .momentum = 0.5, .centered = true},
+        {-0.953416099, -0.535488033, -0.53246595, 1.2315961});
+    race.enter<Adam>(AdamOptions{.learning_rate = 0.05, .weight_decay = 0.1},
+                     {0.810022585, -1.81055186, 0.310878435, 0.438826115});
     race.enter<AdamW>(AdamOptions{0.05}, {0.808246986, -1.8069051, 0.310073263, 0.438303484});
-    race.enter<Sgd>(SgdOptions{0.05}, {0.81790965, -1.62819312, 0.12819312, 0.373201967}, {.norm = 3, .value = 5});
+    race.enter<Sgd>(SgdOptions{0.05}, {0.81790965, -1.62819312, 0.12819312, 0.373201967},
+                    {.norm = 3, .value = 5});
     race.run(compiled);
   }
 }

@@ -1,4 +1,6 @@
 // Each rule must fire, leave less than the unfused gradient does, and give the same values.
+#include <cmath>
+
 #include "sinter/graph/gradient.hpp"
 #include "sinter/graph/ir/graph.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
@@ -15,9 +17,9 @@ namespace {
 using Function = std::function<GraphTensor(const GraphTensor&)>;
 
 struct Outcome {
-  PassReport report;         // of both halves of the pass
-  std::size_t nodes = 0;     // once gradients are expanded
-  std::int64_t stored = 0;   // elements that kernels write
+  PassReport report;        // of both halves of the pass
+  std::size_t nodes = 0;    // once gradients are expanded
+  std::int64_t stored = 0;  // elements that kernels write
   ir::Graph graph;
 };
 
@@ -34,7 +36,8 @@ Outcome optimize(const Graph& cx, PassOptions options = {}) {
   const fusion::Plan plan = fusion::fuse(outcome.graph);
   for (const fusion::Group& group : plan.groups) {
     for (const fusion::Member& member : group.members)
-      outcome.stored += member.stored ? element_count(plan.graph.type(member.value).shape).evaluate({{"n", 4}}) : 0;
+      outcome.stored +=
+          member.stored ? element_count(plan.graph.type(member.value).shape).evaluate({{"n", 4}}) : 0;
   }
   return outcome;
 }
@@ -42,7 +45,8 @@ Outcome optimize(const Graph& cx, PassOptions options = {}) {
 void check_same_values(const Graph& cx, const ir::Graph& optimized) {
   Random random(1);
   std::vector<Tensor> inputs;
-  for (const GraphTensor& input : cx.inputs()) inputs.push_back(random.tensor(input.dtype(), evaluate(input.shape(), {{"n", 4}})));
+  for (const GraphTensor& input : cx.inputs())
+    inputs.push_back(random.tensor(input.dtype(), evaluate(input.shape(), {{"n", 4}})));
   const std::vector<Tensor> expected = reference::evaluate(cx.ir(), inputs);
   const std::vector<Tensor> actual = reference::evaluate(optimized, inputs);
   for (std::size_t output = 0; output < expected.size(); ++output) {
@@ -67,8 +71,10 @@ Graph gradients_of(const Function& function, int order = 1) {
   const GraphTensor y = function(cx.input("x", {4, 6}, DType::f64)).retrieve();
   const std::vector<GraphTensor> xs = cx.inputs();
   GraphTensor squares = cx.scalar(0, DType::f64);
-  for (const GraphTensor& gradient : grad(y, xs, input(y, "seed", y.shape()))) squares = squares + sum(square(gradient.retrieve()));
-  for (const GraphTensor& gradient : order == 2 ? grad(squares, xs) : std::vector<GraphTensor>{}) gradient.retrieve();
+  for (const GraphTensor& gradient : grad(y, xs, input(y, "seed", y.shape())))
+    squares = squares + sum(square(gradient.retrieve()));
+  for (const GraphTensor& gradient : order == 2 ? grad(squares, xs) : std::vector<GraphTensor>{})
+    gradient.retrieve();
   return cx;
 }
 
@@ -112,7 +118,8 @@ TEST_CASE("chains whose gradient collapses") {
   check_rule("reciprocal-of-reciprocal", [](auto x) { return reciprocal(reciprocal(exp(x))); });
   check_rule("log-of-exp", [](auto x) { return log(exp(x)); });
   check_rule("permute-of-permute", [](auto x) { return transpose(transpose(x)); });
-  check_rule("permute-of-permute", [](auto x) { return permute(permute(reshape(x, {2, 3, 4}), {1, 2, 0}), {0, 2, 1}); });
+  check_rule("permute-of-permute",
+             [](auto x) { return permute(permute(reshape(x, {2, 3, 4}), {1, 2, 0}), {0, 2, 1}); });
   check_rule("reshape-of-reshape", [](auto x) { return reshape(reshape(x, {24}), {2, 12}); });
   check_rule("reshape-of-reshape", [](auto x) { return squeeze(unsqueeze(x, 1), 1); });
   check_rule("reshape-of-reshape", [](auto x) { return unsqueeze(squeeze(sum(x, 1, true), 1), 1); });
@@ -132,13 +139,19 @@ TEST_CASE("a long chain collapses whole") {
 
 TEST_CASE("softmax into cross-entropy") {
   const auto rows = [](const GraphTensor& x) { return picks(x, {4, 1}, {5, 0, -2, 3}); };
-  check_rule("cross-entropy", [&](auto x) { return gather_elements(log_softmax(x), rows(x), 1); }, Saves::memory);
-  check_rule("cross-entropy", [&](auto x) { return gather_elements(log(softmax(x)), rows(x), 1); }, Saves::memory);
-  check_rule("cross-entropy", [&](auto x) { return log(gather_elements(softmax(x), rows(x), 1)); }, Saves::memory);
-  check_rule("cross-entropy", [](auto x) { return nn::cross_entropy(x, picks(x, {4}, {5, 0, -100, 3})); }, Saves::memory);
+  check_rule(
+      "cross-entropy", [&](auto x) { return gather_elements(log_softmax(x), rows(x), 1); }, Saves::memory);
+  check_rule(
+      "cross-entropy", [&](auto x) { return gather_elements(log(softmax(x)), rows(x), 1); }, Saves::memory);
+  check_rule(
+      "cross-entropy", [&](auto x) { return log(gather_elements(softmax(x), rows(x), 1)); }, Saves::memory);
+  check_rule(
+      "cross-entropy", [](auto x) { return nn::cross_entropy(x, picks(x, {4}, {5, 0, -100, 3})); },
+      Saves::memory);
   check_rule("log-of-softmax", [](auto x) { return sum(log(softmax(x, 0)) * input(x, "t", {4, 6})); });
   check_no_match("cross-entropy", [&](auto x) { return gather_elements(log_softmax(x, 0), rows(x), 1); });
-  check_no_match("cross-entropy", [](auto x) { return gather_elements(log_softmax(x), picks(x, {1, 2}, {1, 4}), 1); });
+  check_no_match("cross-entropy",
+                 [](auto x) { return gather_elements(log_softmax(x), picks(x, {1, 2}, {1, 4}), 1); });
 }
 
 TEST_CASE("sigmoid into binary cross-entropy") {
@@ -148,7 +161,8 @@ TEST_CASE("sigmoid into binary cross-entropy") {
     return log1p(-p) * (whole - t) + t * log(p);
   };
   check_rule("binary-cross-entropy", [&](auto x) { return spelled(x, 1); });
-  check_rule("binary-cross-entropy", [](auto x) { return nn::binary_cross_entropy(sigmoid(x), input(x, "t", {4, 6})); });
+  check_rule("binary-cross-entropy",
+             [](auto x) { return nn::binary_cross_entropy(sigmoid(x), input(x, "t", {4, 6})); });
   check_rule("log-of-sigmoid", [](auto x) { return log(sigmoid(x)); });
   check_rule("log-of-sigmoid", [](auto x) { return log(1 - sigmoid(x)); });
   check_no_match("binary-cross-entropy", [&](auto x) { return spelled(x, 2); });
@@ -156,14 +170,18 @@ TEST_CASE("sigmoid into binary cross-entropy") {
 }
 
 TEST_CASE("a matmul with bias and activation") {
-  check_rule("relu-gradient", [](auto x) { return linear(relu(linear(x, "w1", "b1")), "w2", "b2"); }, Saves::memory);
-  check_rule("swish-gradient", [](auto x) { return linear(swish(linear(x, "w1", "b1")), "w2", "b2"); }, Saves::memory);
+  check_rule(
+      "relu-gradient", [](auto x) { return linear(relu(linear(x, "w1", "b1")), "w2", "b2"); }, Saves::memory);
+  check_rule(
+      "swish-gradient", [](auto x) { return linear(swish(linear(x, "w1", "b1")), "w2", "b2"); },
+      Saves::memory);
   check_no_match("relu-gradient", [](auto x) { return maximum(x, 0.5); });
 }
 
 TEST_CASE("the norms") {
   check_rule("layer-norm-gradient", [](auto x) { return layer_norm(x, {.axis = 0}); });
-  check_rule("layer-norm-gradient", [](auto x) { return layer_norm(x, {input(x, "w", {6}), input(x, "b", {6})}); });
+  check_rule("layer-norm-gradient",
+             [](auto x) { return layer_norm(x, {input(x, "w", {6}), input(x, "b", {6})}); });
   check_rule("rms-norm-gradient", [](auto x) { return rms_norm(x, {input(x, "w", {6})}); });
   check_rule("rms-norm-gradient", [](auto x) { return rms_norm(x) * input(x, "w", {3, 1, 6}); });
 }
@@ -180,12 +198,14 @@ TEST_CASE("attention keeps no scores from the forward pass") {
   const auto forward = std::ranges::find(plan.groups, fusion::Family::attention, &fusion::Group::family);
   REQUIRE(forward != plan.groups.end());
   for (const fusion::Group& group : std::span(plan.groups.begin(), forward + 1)) {
-    for (const fusion::Member& member : group.members) CHECK(plan.graph.type(member.value).shape != Shape{2, 4, 7});
+    for (const fusion::Member& member : group.members)
+      CHECK(plan.graph.type(member.value).shape != Shape{2, 4, 7});
   }
 }
 
 TEST_CASE("a cheap value is recomputed, not saved") {
-  check_rule("recompute-cheap-values", [](auto x) { return tanh(linear(sin(x * 3 + 1), "w", "b")); }, Saves::memory);
+  check_rule(
+      "recompute-cheap-values", [](auto x) { return tanh(linear(sin(x * 3 + 1), "w", "b")); }, Saves::memory);
   check_no_match("recompute-cheap-values", [](auto x) { return linear(x * 3 + 1, "w", "b"); });
 }
 
@@ -199,7 +219,8 @@ TEST_CASE("a gradient with a second consumer, a hook or a request is kept") {
     const GraphTensor x = cx.input("x", {3}, DType::f64);
     const GraphTensor h = neg(x);
     if (hooked) h.register_hook([](const GraphTensor& g) { return g * 5; });
-    for (const GraphTensor& gradient : grad(neg(h), hooked ? std::vector{x} : std::vector{x, h})) gradient.retrieve();
+    for (const GraphTensor& gradient : grad(neg(h), hooked ? std::vector{x} : std::vector{x, h}))
+      gradient.retrieve();
     const Outcome outcome = optimize(cx);
     CHECK(outcome.report.declined.contains("neg-of-neg: a gradient within the chain is hooked or asked for"));
     const std::vector inputs{Tensor(DType::f64, {3})};
@@ -220,16 +241,20 @@ TEST_CASE("a rule has a minimum size, which a symbolic size passes, and can be t
   CHECK(fires(Dim::symbol("n"), large));
   CHECK(!fires(100, {.disabled_rules = {"log-of-exp"}}));
   CHECK(!fires(100, {.disabled_passes = {"backward-fusion"}}));
-  CHECK_ERROR(fires(1, {.backward_fusion = {.min_elements = {{"log-exp", 1}}}}), invalid_argument, "no backward rule 'log-exp'");
+  CHECK_ERROR(fires(1, {.backward_fusion = {.min_elements = {{"log-exp", 1}}}}), invalid_argument,
+              "no backward rule 'log-exp'");
 }
 
 TEST_CASE("a user's rule") {
-  const auto with = [](const BackwardRule& rule) { return PassOptions{.backward_fusion = {.rules = {rule}}}; };
+  const auto with = [](const BackwardRule& rule) {
+    return PassOptions{.backward_fusion = {.rules = {rule}}};
+  };
   // log(exp(x) + c)
   BackwardRule softplus{"softplus", {"exp", "add", "log"}, [](const BackwardCall& call) {
-    const GraphTensor inverse = exp(-call.output);
-    return InputGradients{call.gradient * exp(call.inputs[0] - call.output), sum_to(call.gradient * inverse, call.inputs[1].shape())};
-  }};
+                          const GraphTensor inverse = exp(-call.output);
+                          return InputGradients{call.gradient * exp(call.inputs[0] - call.output),
+                                                sum_to(call.gradient * inverse, call.inputs[1].shape())};
+                        }};
   const Graph cx = gradients_of([](auto x) { return log(exp(input(x, "c", {6})) * 2 + exp(x)); }, 2);
   const Outcome outcome = optimize(cx, with(softplus));
   CHECK(outcome.report.rewrites.at("softplus") == 1);
@@ -242,9 +267,11 @@ TEST_CASE("a user's rule") {
   CHECK(declined.report.rewrites.contains("log-of-softmax"));
   CHECK(optimize(rows, with({"mine", {"softmax axis=0", "log"}, decline})).report.declined.empty());
 
-  CHECK_ERROR(optimize(rows, with({"mine", {"softmux"}, decline})), invalid_argument, "names no op in 'softmux'");
+  CHECK_ERROR(optimize(rows, with({"mine", {"softmux"}, decline})), invalid_argument,
+              "names no op in 'softmux'");
   softplus.backward = [](const BackwardCall& call) { return InputGradients{call.gradient, call.gradient}; };
-  CHECK_ERROR(optimize(cx, with({"short", {"log"}, softplus.backward})), invalid_argument, "2 gradients for 1 inputs");
+  CHECK_ERROR(optimize(cx, with({"short", {"log"}, softplus.backward})), invalid_argument,
+              "2 gradients for 1 inputs");
   const auto misshapen = [](const BackwardCall& call) { return InputGradients{sum(call.gradient)}; };
   CHECK_ERROR(optimize(cx, with({"flat", {"log"}, misshapen})), shape_mismatch, "the backward rule 'flat'");
 }

@@ -184,7 +184,8 @@ class ConvolutionSchedule {
       k_.for_each(run.segments, [&](const Dim& segment) {
         k_.for_each(tile_.rows, [&](const Dim& row) { copy_left(place, run, segment, top, row); });
       });
-      const Tile tile = multiply(place, run, number, [&](int row, const Dim& step) { return left_copy_->load(row, step); });
+      const Tile tile =
+          multiply(place, run, number, [&](int row, const Dim& step) { return left_copy_->load(row, step); });
       tile.for_each([&](int row, const Dim& columns, Value sums) { add_to_sums(top + row, columns, sums); });
     });
   }

@@ -202,22 +202,26 @@ class MatMulSchedule {
     }
   }
 
-  // A tile's rows are short and far apart, so the processor does not foresee the epilogue's reads of tensors as
-  // large as the result: a residual, or an optimiser's state. They arrive while the tile is multiplied.
+  // A tile's rows are short and far apart, so the processor does not foresee the epilogue's reads of tensors
+  // as large as the result: a residual, or an optimiser's state. They arrive while the tile is multiplied.
   void prefetch_epilogue(const Place& place, const Dim& number, const Dim& height) const {
     const fusion::Group& group = frame_.group();
     std::map<ir::Value, Dim> offsets;
     for (const fusion::Read& read : group.reads) {
-      const bool is_large = element_count(frame_.graph().type(read.source).shape) == element_count(group.space);
-      if (read.regular && is_large && group.find(read.source) == nullptr) offsets.emplace(read.source, read.offset);
+      const bool is_large =
+          element_count(frame_.graph().type(read.source).shape) == element_count(group.space);
+      if (read.regular && is_large && group.find(read.source) == nullptr)
+        offsets.emplace(read.source, read.offset);
     }
     if (offsets.empty()) return;
     k_.for_each(height, [&](const Dim& row) {
-      const Index point = product_.result_index(place.batch, place.first_row + number * tile_.rows + row, place.first_column);
+      const Index point =
+          product_.result_index(place.batch, place.first_row + number * tile_.rows + row, place.first_column);
       for (const auto& [source, offset] : offsets) {
         const Dim first = fusion::replace_counters(offset, fusion::counters_over(group.space), point);
         const int line = Machine::cache_line / size_of(frame_.graph().type(source).dtype);
-        for (int column = 0; column < tile_.columns(); column += line) k_.prefetch(frame_.buffer({source}), first + column);
+        for (int column = 0; column < tile_.columns(); column += line)
+          k_.prefetch(frame_.buffer({source}), first + column);
       }
     });
   }
