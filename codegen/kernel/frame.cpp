@@ -1,6 +1,7 @@
 #include "sinter/codegen/kernel/frame.hpp"
 
 #include "sinter/codegen/kernel/elements.hpp"
+#include "sinter/graph/ir/index_source.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/fuse/updates.hpp"
 
@@ -46,10 +47,7 @@ Buffer Frame::buffer(Binding binding) {
 }
 
 int Frame::add_check(const ir::Node& node, const Dim& extent) {
-  const ir::Node* source = &graph()[node.input(1)];
-  while (is_view(source->op) || source->is<ir::Cast>()) source = &graph()[source->input(0)];
-  const std::string input = source->is<ir::Input>() ? fmt::format("input '{}', in ", source->name) : "";
-  checks_.push_back({input + describe(node), extent});
+  checks_.push_back({index_source(graph(), node) + describe(node), extent});
   return static_cast<int>(checks_.size()) - 1;
 }
 

@@ -2,6 +2,7 @@
 
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/ir/index_source.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
@@ -18,6 +19,16 @@ Tensor evaluate_composite(const ir::Node& node, std::span<const Tensor> operands
   for (const Tensor& operand : operands) values.push_back(build.constant(operand));
   graph.add_output("result", decompose(node.op, build, values));
   return evaluate(graph, {}).front();
+}
+
+Tensor evaluate_citing_inputs(const ir::Graph& graph, const ir::Node& node, std::span<const Tensor> operands,
+                              const Bindings& bindings) {
+  try {
+    return evaluate_node(node, operands, bindings);
+  } catch (const Error& error) {
+    if (!node.is<ir::Gather>() && !node.is<ir::GatherElements>() && !node.is<ir::Scatter>()) throw;
+    throw Error(error.code(), index_source(graph, node) + error.what());
+  }
 }
 
 }  // namespace
@@ -78,7 +89,7 @@ std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inp
       find_size(signature, size - signature.found_sizes.begin(), operands[1].as_integer(0),
                 describe(graph[value]), bindings);
     }
-    results[value] = evaluate_node(graph[value], operands, bindings);
+    results[value] = evaluate_citing_inputs(graph, graph[value], operands, bindings);
   }
 
   std::vector<Tensor> outputs;

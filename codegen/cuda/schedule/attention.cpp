@@ -165,7 +165,8 @@ class AttentionSchedule {
                    query_count_};
     column_span_ = {k_.bounded(parts[2], blocks[2]) * chunks_.width, chunks_.width, width_};
 
-    const Tile sums(k_, {team_queries, chunks_.width / team_size / chunks_.lanes, chunks_.lanes}, dtype_);
+    const TileShape shape{team_queries, chunks_.width / team_size / chunks_.lanes, chunks_.lanes};
+    const Tile sums(k_, shape, dtype_);
     std::vector<Softmax> softmax;
     softmax.reserve(team_queries);
     for (int row = 0; row < team_queries; ++row)
@@ -181,10 +182,16 @@ class AttentionSchedule {
         factors.push_back(weigh(row, products, softmax[row]));
       });
       k_.barrier();
-      std::vector<Value> shrunk;
-      sums.for_each([&](int row, const Dim&, Value sum) { shrunk.push_back(sum * factors[row]); });
-      sums.assign([&, next = shrunk.begin()](int, const Dim&) mutable { return *next++; });
-      add_values(sums);
+      // Each chunk is summed from zero, or the rounding error would grow with every key.
+      const Tile chunk(k_, shape, dtype_);
+      add_values(chunk);
+      std::vector<Value> totals;
+      chunk.for_each([&](int, const Dim&, Value sum) { totals.push_back(sum); });
+      sums.for_each([&, total = totals.begin()](int row, const Dim&, Value sum) mutable {
+        *total = fma(sum, factors[row], *total);
+        ++total;
+      });
+      sums.assign([&, total = totals.begin()](int, const Dim&) mutable { return *total++; });
       k_.barrier();
     });
     finish(sums, softmax);
