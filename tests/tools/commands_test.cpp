@@ -22,6 +22,11 @@ TEST_CASE_FIXTURE(Workspace, "help has examples, and the version is printed") {
   CHECK(succeeds("--version").out == "sinter " SINTER_VERSION "\n");
 }
 
+TEST_CASE_FIXTURE(Workspace, "an extension may be in upper case") {
+  write("M.SG", "c = constant f32[1] [3]; y = neg c; return y");
+  check_contains(succeeds("run M.SG --target reference").out, {"[-3]"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "passes lists the passes in order, with their rules") {
   const std::string list = succeeds("passes").out;
   check_contains(list, {"constant-fold: ", "simplify: ", "\n  "});

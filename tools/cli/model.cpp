@@ -6,6 +6,7 @@
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/modules/onnx/onnx.hpp"
+#include "sinter/tools/cli/extension.hpp"
 #include "sinter/tools/cli/graph_file.hpp"
 
 namespace sinter::cli {
@@ -29,7 +30,7 @@ Graph read_onnx(const ModelOptions& options, NamedTensors inputs) {
 }
 
 Graph read_graph(const ModelOptions& options, const NamedTensors& inputs) {
-  if (options.path.extension() != ".sg") return read_onnx(options, inputs);
+  if (!has_extension(options.path, ".sg")) return read_onnx(options, inputs);
   ir::Graph graph = load_graph_file(options.path);
   return Graph(options.dims.empty() ? std::move(graph) : ir::specialize(graph, options.dims));
 }

@@ -6,6 +6,7 @@
 #include "sinter/modules/onnx/onnx.hpp"
 #include "sinter/modules/weights/npy.hpp"
 #include "sinter/tools/cli/console.hpp"
+#include "sinter/tools/cli/extension.hpp"
 #include "sinter/tools/cli/inputs/generate.hpp"
 #include "sinter/tools/cli/inputs/sizes.hpp"
 
@@ -47,7 +48,7 @@ NamedTensors read_inputs(const ModelOptions& options) {
   NamedTensors inputs;
   for (const auto& [name, path] : options.input_files) {
     try {
-      inputs.emplace(name, path.extension() == ".pb" ? onnx::load_tensor(path) : npy::load(path));
+      inputs.emplace(name, has_extension(path, ".pb") ? onnx::load_tensor(path) : npy::load(path));
     } catch (const Error& error) {
       // A file of a dtype that Sinter lacks is the wrong dtype for any model that it loads.
       fail(ErrorCode::invalid_file, "input '{}': {}", name, error.what());
