@@ -36,8 +36,8 @@ Sweep::Sweep(Tape& tape, Value end, Value seed, Value first) : tape_(&tape) {
   const ir::Graph& graph = tape.graph();
   entries_[end].gradient = seed;
   // An operand sorts before its user, so this meets the entries that it adds.
-  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    const Value value = entry->first;
+  for (auto entry = entries_.end(); entry != entries_.begin();) {
+    const Value value = (--entry)->first;
     const ir::Node& node = graph[value];
     for (std::size_t slot = 0; slot < node.operands.size(); ++slot) {
       const Value operand = node.input(slot);

@@ -1,5 +1,7 @@
 #include "sinter/modules/nn/losses.hpp"
 
+#include <cmath>
+
 #include "sinter/graph/gradient.hpp"
 #include "sinter/graph/origin_scope.hpp"
 #include "sinter/graph/types/format.hpp"
@@ -136,7 +138,7 @@ GraphTensor cross_entropy(const GraphTensor& logits, const GraphTensor& target,
   constexpr std::string_view loss = "cross_entropy";
   const int axis = resolve_axis(loss, logits, options.axis, logits.rank(), location);
   const double smoothing = options.label_smoothing;
-  if (!(smoothing >= 0 && smoothing <= 1))
+  if (std::isnan(smoothing) || smoothing < 0 || smoothing > 1)
     reject(ErrorCode::invalid_argument, loss, "label_smoothing must lie in 0..1", logits, location);
   if (!is_integer(target.dtype())) {
     return paired_loss(loss, logits, target, location, [&](const GraphTensor& x, const GraphTensor& t) {

@@ -286,7 +286,8 @@ TEST_CASE("types carry shapes through matmul, layers and Sequential") {
   // Nothing is known across a layer whose type says nothing.
   const nn::Sequential mixed(nn::Linear<3, 4>(cx), nn::Linear(cx, 4, 5), nn::Linear<5, 1>(cx));
   static_assert(std::same_as<decltype(mixed(a)), GraphTensor>);
-  const nn::Sequential<> erased = model;
+  nn::Sequential<> erased = mixed;
+  erased = model;
   CHECK(names_of(erased.state_dict()) == names_of(model.state_dict()));
 
   const Shaped<dynamic, dynamic> loose = a;

@@ -114,21 +114,23 @@ GraphTensor linear(const GraphTensor& x, const char* weight, const char* bias) {
 }
 
 TEST_CASE("chains whose gradient collapses") {
-  check_rule("neg-of-neg", [](auto x) { return neg(neg(x)); });
-  check_rule("reciprocal-of-reciprocal", [](auto x) { return reciprocal(reciprocal(exp(x))); });
-  check_rule("log-of-exp", [](auto x) { return log(exp(x)); });
-  check_rule("permute-of-permute", [](auto x) { return transpose(transpose(x)); });
-  check_rule("permute-of-permute",
-             [](auto x) { return permute(permute(reshape(x, {2, 3, 4}), {1, 2, 0}), {0, 2, 1}); });
-  check_rule("reshape-of-reshape", [](auto x) { return reshape(reshape(x, {24}), {2, 12}); });
-  check_rule("reshape-of-reshape", [](auto x) { return squeeze(unsqueeze(x, 1), 1); });
-  check_rule("reshape-of-reshape", [](auto x) { return unsqueeze(squeeze(sum(x, 1, true), 1), 1); });
-  check_no_match("log-of-exp", [](auto x) { return log(exp(x) + 1); });
-  check_no_match("reciprocal-of-reciprocal", [](auto x) { return reciprocal(2 / exp(x)); });
+  check_rule("neg-of-neg", [](const GraphTensor& x) { return neg(neg(x)); });
+  check_rule("reciprocal-of-reciprocal", [](const GraphTensor& x) { return reciprocal(reciprocal(exp(x))); });
+  check_rule("log-of-exp", [](const GraphTensor& x) { return log(exp(x)); });
+  check_rule("permute-of-permute", [](const GraphTensor& x) { return transpose(transpose(x)); });
+  check_rule("permute-of-permute", [](const GraphTensor& x) {
+    return permute(permute(reshape(x, {2, 3, 4}), {1, 2, 0}), {0, 2, 1});
+  });
+  check_rule("reshape-of-reshape", [](const GraphTensor& x) { return reshape(reshape(x, {24}), {2, 12}); });
+  check_rule("reshape-of-reshape", [](const GraphTensor& x) { return squeeze(unsqueeze(x, 1), 1); });
+  check_rule("reshape-of-reshape",
+             [](const GraphTensor& x) { return unsqueeze(squeeze(sum(x, 1, true), 1), 1); });
+  check_no_match("log-of-exp", [](const GraphTensor& x) { return log(exp(x) + 1); });
+  check_no_match("reciprocal-of-reciprocal", [](const GraphTensor& x) { return reciprocal(2 / exp(x)); });
 }
 
 TEST_CASE("a long chain collapses whole") {
-  const Function chain = [](auto x) {
+  const Function chain = [](const GraphTensor& x) {
     return neg(transpose(log(reshape(neg(neg(exp(flatten(transpose(neg(x)))))), {6, 4}))));
   };
   check_rule("neg-of-neg", chain);
@@ -140,18 +142,25 @@ TEST_CASE("a long chain collapses whole") {
 TEST_CASE("softmax into cross-entropy") {
   const auto rows = [](const GraphTensor& x) { return picks(x, {4, 1}, {5, 0, -2, 3}); };
   check_rule(
-      "cross-entropy", [&](auto x) { return gather_elements(log_softmax(x), rows(x), 1); }, Saves::memory);
-  check_rule(
-      "cross-entropy", [&](auto x) { return gather_elements(log(softmax(x)), rows(x), 1); }, Saves::memory);
-  check_rule(
-      "cross-entropy", [&](auto x) { return log(gather_elements(softmax(x), rows(x), 1)); }, Saves::memory);
-  check_rule(
-      "cross-entropy", [](auto x) { return nn::cross_entropy(x, picks(x, {4}, {5, 0, -100, 3})); },
+      "cross-entropy", [&](const GraphTensor& x) { return gather_elements(log_softmax(x), rows(x), 1); },
       Saves::memory);
-  check_rule("log-of-softmax", [](auto x) { return sum(log(softmax(x, 0)) * input(x, "t", {4, 6})); });
-  check_no_match("cross-entropy", [&](auto x) { return gather_elements(log_softmax(x, 0), rows(x), 1); });
+  check_rule(
+      "cross-entropy", [&](const GraphTensor& x) { return gather_elements(log(softmax(x)), rows(x), 1); },
+      Saves::memory);
+  check_rule(
+      "cross-entropy", [&](const GraphTensor& x) { return log(gather_elements(softmax(x), rows(x), 1)); },
+      Saves::memory);
+  check_rule(
+      "cross-entropy",
+      [](const GraphTensor& x) { return nn::cross_entropy(x, picks(x, {4}, {5, 0, -100, 3})); },
+      Saves::memory);
+  check_rule("log-of-softmax",
+             [](const GraphTensor& x) { return sum(log(softmax(x, 0)) * input(x, "t", {4, 6})); });
   check_no_match("cross-entropy",
-                 [](auto x) { return gather_elements(log_softmax(x), picks(x, {1, 2}, {1, 4}), 1); });
+                 [&](const GraphTensor& x) { return gather_elements(log_softmax(x, 0), rows(x), 1); });
+  check_no_match("cross-entropy", [](const GraphTensor& x) {
+    return gather_elements(log_softmax(x), picks(x, {1, 2}, {1, 4}), 1);
+  });
 }
 
 TEST_CASE("sigmoid into binary cross-entropy") {
@@ -160,34 +169,37 @@ TEST_CASE("sigmoid into binary cross-entropy") {
     const GraphTensor p = sigmoid(x);
     return log1p(-p) * (whole - t) + t * log(p);
   };
-  check_rule("binary-cross-entropy", [&](auto x) { return spelled(x, 1); });
-  check_rule("binary-cross-entropy",
-             [](auto x) { return nn::binary_cross_entropy(sigmoid(x), input(x, "t", {4, 6})); });
-  check_rule("log-of-sigmoid", [](auto x) { return log(sigmoid(x)); });
-  check_rule("log-of-sigmoid", [](auto x) { return log(1 - sigmoid(x)); });
-  check_no_match("binary-cross-entropy", [&](auto x) { return spelled(x, 2); });
-  check_no_match("log-of-sigmoid", [](auto x) { return log1p(sigmoid(x)); });
+  check_rule("binary-cross-entropy", [&](const GraphTensor& x) { return spelled(x, 1); });
+  check_rule("binary-cross-entropy", [](const GraphTensor& x) {
+    return nn::binary_cross_entropy(sigmoid(x), input(x, "t", {4, 6}));
+  });
+  check_rule("log-of-sigmoid", [](const GraphTensor& x) { return log(sigmoid(x)); });
+  check_rule("log-of-sigmoid", [](const GraphTensor& x) { return log(1 - sigmoid(x)); });
+  check_no_match("binary-cross-entropy", [&](const GraphTensor& x) { return spelled(x, 2); });
+  check_no_match("log-of-sigmoid", [](const GraphTensor& x) { return log1p(sigmoid(x)); });
 }
 
 TEST_CASE("a matmul with bias and activation") {
   check_rule(
-      "relu-gradient", [](auto x) { return linear(relu(linear(x, "w1", "b1")), "w2", "b2"); }, Saves::memory);
-  check_rule(
-      "swish-gradient", [](auto x) { return linear(swish(linear(x, "w1", "b1")), "w2", "b2"); },
+      "relu-gradient", [](const GraphTensor& x) { return linear(relu(linear(x, "w1", "b1")), "w2", "b2"); },
       Saves::memory);
-  check_no_match("relu-gradient", [](auto x) { return maximum(x, 0.5); });
+  check_rule(
+      "swish-gradient", [](const GraphTensor& x) { return linear(swish(linear(x, "w1", "b1")), "w2", "b2"); },
+      Saves::memory);
+  check_no_match("relu-gradient", [](const GraphTensor& x) { return maximum(x, 0.5); });
 }
 
 TEST_CASE("the norms") {
-  check_rule("layer-norm-gradient", [](auto x) { return layer_norm(x, {.axis = 0}); });
+  check_rule("layer-norm-gradient", [](const GraphTensor& x) { return layer_norm(x, {.axis = 0}); });
   check_rule("layer-norm-gradient",
-             [](auto x) { return layer_norm(x, {input(x, "w", {6}), input(x, "b", {6})}); });
-  check_rule("rms-norm-gradient", [](auto x) { return rms_norm(x, {input(x, "w", {6})}); });
-  check_rule("rms-norm-gradient", [](auto x) { return rms_norm(x) * input(x, "w", {3, 1, 6}); });
+             [](const GraphTensor& x) { return layer_norm(x, {input(x, "w", {6}), input(x, "b", {6})}); });
+  check_rule("rms-norm-gradient", [](const GraphTensor& x) { return rms_norm(x, {input(x, "w", {6})}); });
+  check_rule("rms-norm-gradient",
+             [](const GraphTensor& x) { return rms_norm(x) * input(x, "w", {3, 1, 6}); });
 }
 
 TEST_CASE("attention keeps no scores from the forward pass") {
-  const Function attend = [](auto x) {
+  const Function attend = [](const GraphTensor& x) {
     const GraphTensor k = input(x, "k", {2, 7, 6});
     const GraphTensor v = input(x, "v", {7, 3});
     return attention(x, k, v, {.mask = input(x, "bias", {7}), .causal = true});
@@ -205,12 +217,13 @@ TEST_CASE("attention keeps no scores from the forward pass") {
 
 TEST_CASE("a cheap value is recomputed, not saved") {
   check_rule(
-      "recompute-cheap-values", [](auto x) { return tanh(linear(sin(x * 3 + 1), "w", "b")); }, Saves::memory);
-  check_no_match("recompute-cheap-values", [](auto x) { return linear(x * 3 + 1, "w", "b"); });
+      "recompute-cheap-values", [](const GraphTensor& x) { return tanh(linear(sin(x * 3 + 1), "w", "b")); },
+      Saves::memory);
+  check_no_match("recompute-cheap-values", [](const GraphTensor& x) { return linear(x * 3 + 1, "w", "b"); });
 }
 
 TEST_CASE("a gradient with a second consumer, a hook or a request is kept") {
-  check_rule("neg-of-neg", [](auto x) {
+  check_rule("neg-of-neg", [](const GraphTensor& x) {
     const GraphTensor h = neg(x);
     return neg(h) * sin(h);
   });
@@ -255,12 +268,13 @@ TEST_CASE("a user's rule") {
                           return InputGradients{call.gradient * exp(call.inputs[0] - call.output),
                                                 sum_to(call.gradient * inverse, call.inputs[1].shape())};
                         }};
-  const Graph cx = gradients_of([](auto x) { return log(exp(input(x, "c", {6})) * 2 + exp(x)); }, 2);
+  const Graph cx =
+      gradients_of([](const GraphTensor& x) { return log(exp(input(x, "c", {6})) * 2 + exp(x)); }, 2);
   const Outcome outcome = optimize(cx, with(softplus));
   CHECK(outcome.report.rewrites.at("softplus") == 1);
   check_same_values(cx, outcome.graph);
 
-  const Graph rows = gradients_of([](auto x) { return log(softmax(x, 1)); });
+  const Graph rows = gradients_of([](const GraphTensor& x) { return log(softmax(x, 1)); });
   const auto decline = [](const BackwardCall&) { return InputGradients{}; };
   const Outcome declined = optimize(rows, with({"mine", {"softmax axis=1", "log"}, decline}));
   CHECK(declined.report.declined.contains("mine: its backward declines"));

@@ -60,8 +60,8 @@ Contribution rule(const ir::Reduce& op, const Step& step) {
 // All three are h[i] = a[i] * h[i-1] + b[i]. The gradient that reaches h obeys the same recurrence backwards.
 Contribution rule(const ir::Scan& op, const Step& step) {
   if (op.kind == ScanKind::sum) return make(ir::Scan{ScanKind::sum, op.axis, !op.reverse}, {step.g});
-  const GraphTensor total = make(ir::Scan{ScanKind::linear, op.axis, !op.reverse},
-                                 {delay(step[0], op.axis, !op.reverse, 0), step.g});
+  GraphTensor total = make(ir::Scan{ScanKind::linear, op.axis, !op.reverse},
+                           {delay(step[0], op.axis, !op.reverse, 0), step.g});
   if (step.slot == 1) return total;
   return total * delay(step.y, op.axis, op.reverse, op.kind == ScanKind::prod ? 1 : 0);
 }

@@ -11,8 +11,8 @@
 namespace sinter::nn {
 namespace {
 
-const GraphTensor& hidden_of(const GraphTensor& state) { return state; }
-const GraphTensor& hidden_of(const LSTMState& state) { return state.hidden; }
+GraphTensor hidden_of(const GraphTensor& state) { return state; }
+GraphTensor hidden_of(const LSTMState& state) { return state.hidden; }
 
 template <typename Carried>
 Carried filled_with(const GraphTensor& tensor) {

@@ -158,7 +158,7 @@ GraphTensor resize_axis(const GraphTensor& x, const Stretch& stretch, const Meth
   if (repeats_elements(method) && stretch.is_multiple(factor)) return repeated(x, stretch.axis, factor);
   Graph graph = x.graph();
   const GraphTensor places = source_places(graph, stretch, method.transform);
-  const GraphTensor y =
+  GraphTensor y =
       method.mode == Mode::nearest
           ? gather(x, clamped_indices(nearest_places(places, stretch, method.rounding), stretch.from),
                    stretch.axis)

@@ -66,7 +66,7 @@ GraphTensor Grower::convolve(const GraphTensor& operand) {
   }
   const int groups = random_.pick({1, 1, 2, static_cast<int>(std::max<std::int64_t>(channels.value(), 1))});
   op.groups = channels % groups == 0 ? groups : 1;
-  kernel.insert(kernel.end(), {channels / op.groups, op.groups * random_.pick({1, 2, 3, 5, 17})});
+  kernel.insert(kernel.end(), {channels / op.groups, Dim(op.groups) * random_.pick({1, 2, 3, 5, 17})});
   if (!leaves_.fits(kernel)) return x;
   const GraphTensor result = apply_op(op, {x, leaves_.any(kernel, x.dtype())});
   return leaves_.fits(result.shape()) && random_.one_in(2) ? arithmetic(result) : result;
