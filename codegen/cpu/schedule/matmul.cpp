@@ -162,7 +162,11 @@ class MatMulSchedule {
       const Tile tile(k_, {height, tile_.vectors, tile_.lanes}, product_.dtype());
       for_unrolled(k_, steps, unroll, [&](const Dim& offset) {
         const Dim step = first + offset;
-        if (packed_) prefetch_next_block(place, number * place.steps + step);
+        if (packed_) {
+          prefetch_next_block(place, number * place.steps + step);
+        } else {
+          prefetch_next_copy(place, number, step);
+        }
         tile.add_outer_product([&](int row) { return left(row, step); },
                                [&](const Dim& columns) { return right_vector(place, step, columns); });
       });
@@ -200,6 +204,23 @@ class MatMulSchedule {
     for (int line = 0; line < lines; ++line) {
       k_.prefetch(*packed_, packed_offset(place, place.steps) + progress * rate + rate * line / lines);
     }
+  }
+
+  // The same for a block that will be copied from short rows, which the processor does not foresee. Each of
+  // the first tiles fetches one line of every row.
+  void prefetch_next_copy(const Place& place, const Dim& number, const Dim& step) const {
+    if (!product_.right().is_contiguous_along(-1) || product_.batches() != 1) return;
+    const Dim is_last = (place.number + 1) / blocking_.depth_blocks;
+    const Dim first_step =
+        k_.as_index(k_.index((1 - is_last) * (place.first_step + blocking_.depth)), Interval::unbounded);
+    const int line = Machine::cache_line / size_of(product_.node().type.dtype);
+    const Dim column =
+        place.first_column + is_last * tile_.columns() + min(number * line, tile_.columns() - 1);
+    const Index index =
+        fusion::broadcast_index(product_.right_index(0, first_step + step, column), product_.right().shape());
+    const auto [base, at] = resolve_views(frame_.plan(), product_.node().input(1), index);
+    if (frame_.plan().in_memory(base))
+      k_.prefetch(frame_.buffer({base}), fusion::linearize(at, frame_.graph().type(base).shape));
   }
 
   // A tile's rows are short and far apart, so the processor does not foresee the epilogue's reads of tensors
