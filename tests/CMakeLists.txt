@@ -7,8 +7,7 @@ set(SINTER_SKIP_STATUS 77)
 function(sinter_suite name)
   cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
   sinter_program(test_${name} SOURCES ${arg_SOURCES} LINK sinter::test_main ${arg_LINK})
-  # Optimising assertions takes the compiler far longer than running them unoptimised does.
-  target_compile_options(test_${name} PRIVATE -O0)
+  sinter_unoptimised(test_${name})
 endfunction()
 
 # sinter_run_suite(name suite arguments...) is a test that runs bin/test_<suite> from the top of the source tree.

@@ -4,5 +4,5 @@ target_compile_definitions(test_lowering PRIVATE SINTER_WITH_LLVM=$<BOOL:${SINTE
 if(SINTER_WITH_LLVM)
   sinter_test(math SOURCES math_test.cpp LINK sinter::codegen)
   # It checks millions of values.
-  target_compile_options(test_math PRIVATE -O2)
+  sinter_optimised(test_math)
 endif()

@@ -8,7 +8,7 @@ sinter_test(checkpoints
   LINK sinter::modules sinter::test_onnx)
 
 sinter_library(test_nn_cases SOURCES nn_cases.cpp LINK sinter::modules sinter::test_main)
-target_compile_options(sinter_test_nn_cases PRIVATE -O0)
+sinter_unoptimised(sinter_test_nn_cases)
 sinter_test(nn SOURCES nn_layers_test.cpp nn_module_test.cpp LINK sinter::test_nn_cases)
 if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
   sinter_suite(nn_compiled SOURCES nn_compiled_test.cpp LINK sinter::test_nn_cases sinter::test_ways)
@@ -23,7 +23,7 @@ sinter_cuda_test(cuda_nn nn_compiled)
 # nn_mismatches.cpp is built as it stands. With the macro, compiling it must give one error, which has the message.
 add_library(nn_mismatches OBJECT nn_mismatches.cpp)
 sinter_configure(nn_mismatches)
-target_compile_options(nn_mismatches PRIVATE -O0)
+sinter_unoptimised(nn_mismatches)
 function(sinter_mismatch_test macro message)
   string(TOLOWER nn_mismatch_${macro} name)
   add_test(NAME ${name} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -D${macro} -I${SINTER_INCLUDE_DIR}

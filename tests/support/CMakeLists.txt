@@ -1,6 +1,6 @@
 sinter_library(test_main SOURCES main.cpp LINK doctest::doctest)
 target_compile_definitions(sinter_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-target_compile_options(sinter_test_main PRIVATE -O0)
+sinter_unoptimised(sinter_test_main)
 
 sinter_library(test_support
   SOURCES bounds/analysis.cpp bounds/bound.cpp bounds/convolution.cpp bounds/elementwise.cpp bounds/lines.cpp
@@ -9,12 +9,12 @@ sinter_library(test_support
 sinter_library(test_graphs
   SOURCES graphs/chains.cpp graphs/line_moves.cpp graphs/moves.cpp graphs/random_graph.cpp graphs/random_leaves.cpp
   LINK sinter::test_support sinter::modules)
-target_compile_options(sinter_test_graphs PRIVATE -O0)
+sinter_unoptimised(sinter_test_graphs)
 sinter_test(support SOURCES support_test.cpp LINK sinter::test_graphs)
 
 sinter_library(test_onnx SOURCES onnx_writer.cpp LINK sinter::types)
 target_include_directories(sinter_test_onnx SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_compile_options(sinter_test_onnx PRIVATE -O0)
+sinter_unoptimised(sinter_test_onnx)
 
 if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
   sinter_library(test_ways SOURCES ways.cpp LINK sinter::test_support sinter::codegen ${CMAKE_DL_LIBS})

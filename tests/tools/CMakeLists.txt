@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 sinter_library(test_workspace SOURCES workspace.cpp LINK sinter::modules sinter::test_main)
-target_compile_options(sinter_test_workspace PRIVATE -O0)
+sinter_unoptimised(sinter_test_workspace)
 target_compile_definitions(sinter_test_workspace PRIVATE SINTER_PROGRAM="$<TARGET_FILE:sinter>"
                                                          SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>
                                                          SINTER_WITH_CUDA=$<BOOL:${SINTER_WITH_CUDA}>)

@@ -1,6 +1,6 @@
 sinter_program(sinter_limits SOURCES limits.cpp LINK fmt::fmt Threads::Threads)
 # The limits are the machine's, so they must not depend on the build type.
-target_compile_options(sinter_limits PRIVATE -O2)
+sinter_optimised(sinter_limits)
 
 sinter_program(sinter_copy_tensors SOURCES copy_tensors.cpp LINK sinter::modules)
 
@@ -10,5 +10,5 @@ sinter_program(sinter_train
   SOURCES train/main.cpp train/trainer.cpp ../cli/table.cpp
   LINK sinter::codegen sinter::modules CLI11::CLI11 nlohmann_json::nlohmann_json)
 # CLI11 takes several times as long to compile when optimised, and nothing in this file is timed but a call.
-set_source_files_properties(train/main.cpp PROPERTIES COMPILE_OPTIONS -O0
+set_source_files_properties(train/main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SINTER_VERSION="${PROJECT_VERSION}")

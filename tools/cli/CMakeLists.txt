@@ -24,5 +24,5 @@ sinter_program(sinter
 target_include_directories(sinter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 
 # CLI11 takes several times as long to compile when optimised, and runs for microseconds either way.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SINTER_VERSION="${PROJECT_VERSION}")

@@ -11,7 +11,9 @@ endforeach()
 if(PROJECT_IS_TOP_LEVEL)
   find_program(SINTER_CCACHE ccache)
   if(SINTER_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SINTER_CCACHE})
+    # The sloppiness is what ccache needs to cache sources that use precompiled headers.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_DEPEND=1 CCACHE_INODECACHE=1
+        CCACHE_SLOPPINESS=pch_defines,time_macros ${SINTER_CCACHE})
   endif()
   # GNU ld takes several times as long over LLVM's static libraries.
   include(CheckLinkerFlag)
@@ -37,6 +39,20 @@ function(sinter_configure target)
   endif()
 endfunction()
 
+include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
+
+# sinter_unoptimised(target) is for code that takes the compiler far longer to optimise than it takes to run.
+function(sinter_unoptimised target)
+  target_compile_options(${target} PRIVATE -O0)
+  sinter_use_precompiled(${target} unoptimised)
+endfunction()
+
+# sinter_optimised(target) is for code that is timed or runs long, whatever the build type.
+function(sinter_optimised target)
+  target_compile_options(${target} PRIVATE -O2)
+  set_target_properties(${target} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endfunction()
+
 # sinter_library(name SOURCES files... LINK libraries...) defines sinter_<name> and sinter::<name>.
 function(sinter_library name)
   cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
@@ -44,6 +60,7 @@ function(sinter_library name)
   add_library(sinter::${name} ALIAS sinter_${name})
   target_link_libraries(sinter_${name} PUBLIC ${arg_LINK})
   sinter_configure(sinter_${name})
+  sinter_use_precompiled(sinter_${name} optimised)
 endfunction()
 
 # sinter_program(name SOURCES files... LINK libraries...) defines an executable in bin/.
@@ -54,4 +71,5 @@ function(sinter_program name)
   target_link_options(${name} PRIVATE LINKER:--gc-sections)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   sinter_configure(${name})
+  sinter_use_precompiled(${name} optimised)
 endfunction()
