@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -12,12 +13,18 @@ namespace sinter {
 
 // What one run of one pass did.
 struct PassReport {
+  struct Rewrite {
+    std::string rule;
+    std::int64_t node = 0;  // the id of its pattern's root, in the pass's result
+  };
+
   std::string pass;
   std::size_t nodes_before = 0;
   std::size_t nodes_after = 0;
   double milliseconds = 0;
   std::map<std::string, int> rewrites;  // by rule
   std::map<std::string, int> declined;  // by "rule: reason", where a pattern matched but its condition failed
+  std::optional<Rewrite> withheld;      // the pass's first rewrite beyond `max_rewrites`
 };
 
 // A row of the `backward-fusion` table: one gradient for a whole chain of ops.
@@ -46,6 +53,8 @@ struct PassOptions {
   std::set<std::string> disabled_passes;
   std::set<std::string> disabled_rules;
   BackwardFusionOptions backward_fusion;
+  // Only so many rewrites are made, counted through all the passes before `fuse`.
+  std::optional<std::size_t> max_rewrites;
   // Runs the verifier after each pass.
   bool verify = false;
   std::function<void(const PassReport&, const ir::Graph&)> after_pass;
