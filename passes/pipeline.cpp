@@ -3,6 +3,7 @@
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/backward/backward_fusion.hpp"
+#include "sinter/passes/engine/budget.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pass.hpp"
 
@@ -65,19 +66,20 @@ void check_names(const PassOptions& options) {
 // tensors it flows through, nor the slope that is chosen at a kink.
 ir::Graph optimize(ir::Graph graph, const PassOptions& options) {
   check_names(options);
+  RewriteBudget budget(options);
   const bool has_gradients = gradient::has_requests(graph);
   const auto fuse_backward = [&](const auto& half) {
     if (!has_gradients || !options.backward_fusion.enabled ||
         options.disabled_passes.contains(std::string(backward::pass_name)))
       return;
-    observe_pass(backward::pass_name, graph, options,
-                 [&](PassReport& report) { graph = half(graph, options, report); });
+    observe_pass(backward::pass_name, graph, budget.options(),
+                 [&](PassReport& report) { graph = half(graph, budget.options(), report); });
   };
   fuse_backward(backward::fuse_gradients);
   if (has_gradients)
     observe_pass(differentiate_name, graph, options,
                  [&](PassReport&) { graph = gradient::differentiate(graph); });
-  for (const Pass& pass : rewrites()) graph = run_pass(pass, std::move(graph), options);
+  for (const Pass& pass : rewrites()) graph = run_pass(pass, std::move(graph), budget.options());
   fuse_backward(backward::recompute_cheap_values);
   return graph;
 }

@@ -7,6 +7,7 @@
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/backward/rules.hpp"
+#include "sinter/passes/engine/budget.hpp"
 
 namespace sinter::passes::backward {
 namespace {
@@ -49,6 +50,7 @@ class Fusion {
   Fusion(const ir::Graph& graph, const PassOptions& options, PassReport& report)
       : graph_(graph),
         forward_(graph),
+        options_(options),
         report_(report),
         rules_(table(options)),
         chosen_(graph),
@@ -127,6 +129,10 @@ class Fusion {
         ++report_.declined[match.rule->name + ": its backward declines"];
         return false;
       }
+      if (!may_rewrite(options_, report_)) {
+        if (!report_.withheld) report_.withheld = {match.rule->name, node.id};
+        return true;
+      }
       for (std::size_t i = 0; i < gradients.size(); ++i) {
         if (gradients[i])
           operands.insert(operands.end(), {copies[match.chain.inputs[i]], state.value_of(*gradients[i], {})});
@@ -141,6 +147,7 @@ class Fusion {
 
   const ir::Graph& graph_;
   Forward forward_;
+  const PassOptions& options_;
   PassReport& report_;
   std::vector<Rule> rules_;
   ir::ValueMap<std::vector<Match>> chosen_;

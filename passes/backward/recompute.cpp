@@ -3,6 +3,7 @@
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/passes/backward/backward_fusion.hpp"
+#include "sinter/passes/engine/budget.hpp"
 #include "sinter/passes/fuse/plan.hpp"
 
 namespace sinter::passes::backward {
@@ -34,7 +35,7 @@ class Recomputation {
     for (const Value value : graph.values()) cost_[value] = cost_to_recompute(value);
   }
 
-  ir::Graph run(PassReport& report) && {
+  ir::Graph run(const PassOptions& options, PassReport& report) && {
     ir::Graph result = graph_.successor();
     for (const Requirement& requirement : graph_.requirements()) result.require(requirement);
     ir::ValueMap<Value> copies(graph_);
@@ -44,9 +45,13 @@ class Recomputation {
       if (!cost_[value]) return copies[value];
       if (again.contains(value)) return again[value];
       const Node& node = graph_[value];
+      if (!may_rewrite(options, report)) {
+        if (!report.withheld) report.withheld = {std::string(recompute_rule), node.id};
+        return copies[value];
+      }
+      ++report.rewrites[std::string(recompute_rule)];
       std::vector<Value> operands = node.operands;
       std::ranges::transform(operands, operands.begin(), late_copy);
-      ++report.rewrites[std::string(recompute_rule)];
       return again[value] = result.add(node.op, std::move(operands), node.origins);
     };
     for (const Value value : graph_.values()) {
@@ -104,7 +109,7 @@ class Recomputation {
 ir::Graph recompute_cheap_values(const ir::Graph& graph, const PassOptions& options, PassReport& report) {
   const std::string rule(recompute_rule);
   if (options.disabled_rules.contains(rule)) return graph;
-  return Recomputation(graph, min_elements(rule, 0, options)).run(report);
+  return Recomputation(graph, min_elements(rule, 0, options)).run(options, report);
 }
 
 }  // namespace sinter::passes::backward

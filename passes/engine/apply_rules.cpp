@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "sinter/graph/types/format.hpp"
+#include "sinter/passes/engine/budget.hpp"
 
 namespace sinter::passes {
 namespace {
@@ -40,10 +41,10 @@ void append_origins(ir::Origins& origins, const ir::Origins& more) {
 
 class Engine {
  public:
-  Engine(ir::Graph graph, RuleIndex rules, bool fast_math, PassReport& report)
+  Engine(ir::Graph graph, RuleIndex rules, const PassOptions& options, PassReport& report)
       : graph_(graph),
         rules_(std::move(rules)),
-        fast_math_(fast_math),
+        options_(options),
         report_(report),
         budget_(rewrites_per_node * graph.size() + spare_rewrites),
         queued_(graph.size()) {
@@ -52,7 +53,7 @@ class Engine {
   }
 
   ir::Graph run() && {
-    while (!worklist_.empty()) {
+    while (!worklist_.empty() && !report_.withheld) {
       const Value value = worklist_.front();
       worklist_.pop_front();
       queued_[position(value)] = false;
@@ -61,7 +62,9 @@ class Engine {
     for (const auto& [key, reason] : declined_) {
       if (graph_.is_live(key.first)) ++report_.declined[fmt::format("{}: {}", key.second, reason)];
     }
-    return unchanged_ ? std::move(*unchanged_) : std::move(graph_).finish();
+    ir::Graph result = unchanged_ ? std::move(*unchanged_) : std::move(graph_).finish(withheld_root_);
+    if (withheld_root_) report_.withheld->node = result[*withheld_root_].id;
+    return result;
   }
 
  private:
@@ -76,8 +79,14 @@ class Engine {
     if (graph_[root].is<ir::HostCall>() || graph_[root].is<ir::Truncate>()) return;
     const std::size_t first_draft = graph_.size();
     for (const Rule* rule : rules_.at(name_of(graph_[root].op))) {
-      Rewriter rewrite(graph_, root, fast_math_);
+      Rewriter rewrite(graph_, root, options_.fast_math);
       const std::vector<Rewriter::Replacement> replacements = attempt(*rule, rewrite);
+      if (!replacements.empty() && !may_rewrite(options_, report_)) {
+        graph_.truncate(first_draft);
+        report_.withheld = {.rule = std::string(rule->name)};
+        withheld_root_ = root;
+        return;
+      }
       if (!replacements.empty()) {
         --budget_;
         ++report_.rewrites[std::string(rule->name)];
@@ -154,9 +163,10 @@ class Engine {
   // The graph as given, until the first rewrite: it spares a copy, but would keep dead constants alive.
   std::optional<ir::Graph> unchanged_;
   RuleIndex rules_;
-  bool fast_math_;
+  const PassOptions& options_;
   PassReport& report_;
   std::size_t budget_;
+  std::optional<Value> withheld_root_;  // a new node has no id until the graph is finished
   std::deque<Value> worklist_;
   std::vector<bool> queued_;
   std::map<std::pair<Value, std::string_view>, std::string_view> declined_;  // by node and rule
@@ -167,7 +177,7 @@ class Engine {
 ir::Graph apply_rules(ir::Graph graph, std::vector<Rule> rules, const PassOptions& options,
                       PassReport& report) {
   // In a statement of its own, so that the argument is gone before the rules run.
-  Engine engine(std::move(graph), index_by_root(rules, options), options.fast_math, report);
+  Engine engine(std::move(graph), index_by_root(rules, options), options, report);
   return std::move(engine).run();
 }
 

@@ -14,7 +14,8 @@ inline constexpr std::size_t max_origins = 8;
 //   - a surviving node keeps its id, a value keeps its name unless it merges with a named one, and new nodes
 //     take the origins of those they replace;
 //   - dead nodes are dropped as they die;
-//   - the number of rewrites is linear in the graph's size. `report` names a rule that this cut short.
+//   - the number of rewrites is linear in the graph's size. `report` names a rule that this cut short;
+//   - it stops at the first rewrite beyond `options.max_rewrites`, which becomes `report.withheld`.
 ir::Graph apply_rules(ir::Graph graph, std::vector<Rule> rules, const PassOptions& options,
                       PassReport& report);
 

@@ -81,7 +81,7 @@ void EditableGraph::remove_unused(Value value, const std::function<void(const ir
   }
 }
 
-ir::Graph EditableGraph::finish() && {
+ir::Graph EditableGraph::finish(std::optional<Value>& followed) && {
   constexpr Value unseen{-1};
   constexpr Value open{-2};
   std::vector<Value> copies(size(), unseen);
@@ -122,6 +122,7 @@ ir::Graph EditableGraph::finish() && {
   }
   for (const ir::Output& output : outputs_)
     result_.add_output(output.name, copies[ir::position(output.value)], output.role);
+  if (followed) followed = copies[ir::position(*followed)];
   return std::move(result_);
 }
 

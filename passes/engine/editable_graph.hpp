@@ -40,8 +40,9 @@ class EditableGraph {
   void remove_unused(ir::Value value, const std::function<void(const ir::Node&)>& removed);
   ir::Origins& origins(ir::Value value) { return slot(value).node.origins; }
 
-  // The live nodes: inputs first, and the rest as near their first order as their operands allow.
-  ir::Graph finish() &&;
+  // The live nodes: inputs first, and the rest as near their first order as their operands allow. `followed`,
+  // if it holds a live node, becomes that node's place in the result.
+  ir::Graph finish(std::optional<ir::Value>& followed) &&;
 
  private:
   struct Slot {

@@ -50,6 +50,43 @@ TEST_CASE("a requirement outlives the node that a rule made for it") {
   CHECK_THROWS_AS(run(5), Error);
 }
 
+TEST_CASE("max_rewrites counts through the passes, and the next rewrite is named") {
+  const ir::Graph graph = text::parse(R"(
+      x = input f32[2,3]
+      two = constant f32[] 2; four = mul two two
+      a = permute x [1,0]; b = permute a [1,0]; c = mul b 1
+      d = exp c; e = exp c; f = add d e; g = mul f four
+      y = sum g [0,1]; seed = constant f32[1,1] [1]
+      p = softmax x axis=1; q = log p; r = mul q y; z = sum r [0,1]
+      sweep = backward z seed; slope = gradient sweep x
+      return y, slope)");
+  using Counts = std::map<std::string, int>;
+  struct Run {
+    Counts fired;
+    std::optional<std::string> next;
+  };
+  const auto run = [&](std::optional<std::size_t> limit) {
+    Run result;
+    const auto note = [&](const PassReport& report, const ir::Graph& after) {
+      for (const auto& [rule, times] : report.rewrites) result.fired[rule] += times;
+      if (!report.withheld || result.next) return;
+      result.next = report.withheld->rule;
+      CHECK(std::ranges::count(after.values(), report.withheld->node,
+                               [&](Value value) { return after[value].id; }) == 1);
+    };
+    optimize(graph, {.max_rewrites = limit, .verify = true, .after_pass = note});
+    return result;
+  };
+  Counts expected;
+  std::size_t limit = 0;
+  for (Run limited = run(limit); limited.next; limited = run(++limit)) {
+    REQUIRE(limited.fired == expected);
+    ++expected[*limited.next];
+  }
+  CHECK(limit > 4);
+  CHECK(expected == run(std::nullopt).fired);
+}
+
 TEST_CASE("ids, names and origins are carried along") {
   const ir::Graph before = text::parse(R"(
       x = input f32[2,3,4]
