@@ -4,6 +4,7 @@
 #include "sinter/graph/ir/builder.hpp"
 #include "sinter/graph/ir/index_source.hpp"
 #include "sinter/graph/ir/transform.hpp"
+#include "sinter/graph/reference/observe.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
 #include "sinter/graph/types/state_store.hpp"
@@ -29,6 +30,52 @@ Tensor evaluate_citing_inputs(const ir::Graph& graph, const ir::Node& node, std:
     if (!node.is<ir::Gather>() && !node.is<ir::GatherElements>() && !node.is<ir::Scatter>()) throw;
     throw Error(error.code(), index_source(graph, node) + error.what());
   }
+}
+
+std::vector<Tensor> run(const ir::Graph& graph, std::span<const Tensor> inputs, const State& state,
+                        const Observer& observer) {
+  const std::span<const ir::Output> updates = graph.outputs(ir::Output::Role::update);
+  StateStore& store = StateStore::of(state);
+  const StateStore::Lock lock(store, !updates.empty());
+  Bindings bindings = bind_inputs(graph, inputs);
+  const Signature signature = graph.signature();
+  const ir::ValueMap<bool> live = live_nodes(graph);
+  std::vector<ir::Value> order = graph.values();
+  std::erase_if(order, [&](ir::Value value) { return !live[value] || graph[value].is<ir::Input>(); });
+
+  ir::ValueMap<int> uses_left(graph);
+  for (const ir::Value value : order) {
+    for (const ir::Value operand : graph[value].operands) ++uses_left[operand];
+  }
+  for (const ir::Output& output : graph.outputs()) ++uses_left[output.value];
+
+  ir::ValueMap<std::optional<Tensor>> results(graph);
+  for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = inputs[i];
+  for (const ir::Value value : graph.state()) results[value] = store.find(graph[value].name).host();
+  for (const ir::Value value : graph.values()) {
+    if (observer && results[value]) observer(value, {}, *results[value], bindings);
+  }
+  for (const ir::Value value : order) {
+    std::vector<Tensor> operands;
+    for (const ir::Value operand : graph[value].operands) {
+      operands.push_back(*results[operand]);
+      if (--uses_left[operand] == 0) results[operand].reset();
+    }
+    if (const auto* truncate = graph[value].as<ir::Truncate>()) {
+      const auto size = std::ranges::find(signature.found_sizes, truncate->size, &FoundSize::symbol);
+      find_size(signature, size - signature.found_sizes.begin(), operands[1].as_integer(0),
+                describe(graph[value]), bindings);
+    }
+    results[value] = evaluate_citing_inputs(graph, graph[value], operands, bindings);
+    if (observer) observer(value, operands, *results[value], bindings);
+  }
+
+  std::vector<Tensor> outputs;
+  outputs.reserve(graph.outputs().size());
+  for (const ir::Output& output : graph.outputs(ir::Output::Role::result))
+    outputs.push_back(*results[output.value]);
+  for (const ir::Output& update : updates) store.find(update.name).set(*results[update.value]);
+  return outputs;
 }
 
 }  // namespace
@@ -60,44 +107,11 @@ std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inp
 
 std::vector<Tensor> evaluate(const ir::Graph& graph, std::span<const Tensor> inputs, const State& state) {
   if (gradient::has_requests(graph)) return evaluate(gradient::differentiate(graph), inputs, state);
-  const std::span<const ir::Output> updates = graph.outputs(ir::Output::Role::update);
-  StateStore& store = StateStore::of(state);
-  const StateStore::Lock lock(store, !updates.empty());
-  Bindings bindings = bind_inputs(graph, inputs);
-  const Signature signature = graph.signature();
-  const ir::ValueMap<bool> live = live_nodes(graph);
-  std::vector<ir::Value> order = graph.values();
-  std::erase_if(order, [&](ir::Value value) { return !live[value] || graph[value].is<ir::Input>(); });
+  return run(graph, inputs, state, {});
+}
 
-  ir::ValueMap<int> uses_left(graph);
-  for (const ir::Value value : order) {
-    for (const ir::Value operand : graph[value].operands) ++uses_left[operand];
-  }
-  for (const ir::Output& output : graph.outputs()) ++uses_left[output.value];
-
-  ir::ValueMap<std::optional<Tensor>> results(graph);
-  for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = inputs[i];
-  for (const ir::Value value : graph.state()) results[value] = store.find(graph[value].name).host();
-  for (const ir::Value value : order) {
-    std::vector<Tensor> operands;
-    for (const ir::Value operand : graph[value].operands) {
-      operands.push_back(*results[operand]);
-      if (--uses_left[operand] == 0) results[operand].reset();
-    }
-    if (const auto* truncate = graph[value].as<ir::Truncate>()) {
-      const auto size = std::ranges::find(signature.found_sizes, truncate->size, &FoundSize::symbol);
-      find_size(signature, size - signature.found_sizes.begin(), operands[1].as_integer(0),
-                describe(graph[value]), bindings);
-    }
-    results[value] = evaluate_citing_inputs(graph, graph[value], operands, bindings);
-  }
-
-  std::vector<Tensor> outputs;
-  outputs.reserve(graph.outputs().size());
-  for (const ir::Output& output : graph.outputs(ir::Output::Role::result))
-    outputs.push_back(*results[output.value]);
-  for (const ir::Output& update : updates) store.find(update.name).set(*results[update.value]);
-  return outputs;
+void observe(const ir::Graph& graph, std::span<const Tensor> inputs, const Observer& observer) {
+  run(graph, inputs, initial_state(graph), observer);
 }
 
 }  // namespace sinter::reference
