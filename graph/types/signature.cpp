@@ -102,10 +102,14 @@ void Signature::bind(std::span<const TensorView> given, Bindings& bindings) cons
   check_count(*this, given.size());
   bind_shapes(*this, given, bindings);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::optional<Tensor>& pinned = inputs[i].pinned;
+    if (pinned && !std::ranges::equal(pinned->extents(), given[i].extents)) {
+      fail(ErrorCode::shape_mismatch, "input '{}' is pinned to a value of {}, but is {}", inputs[i].name,
+           pinned->type(), type_of(given[i]));
+    }
     if (element_count(given[i].extents) == 0) continue;
     if (given[i].data == nullptr)
       fail(ErrorCode::invalid_argument, "the buffer of input '{}' is null", inputs[i].name);
-    const std::optional<Tensor>& pinned = inputs[i].pinned;
     if (pinned && given[i].memory != Memory::host) {
       fail(ErrorCode::invalid_argument, "input '{}' decides a shape, so it must be in host memory",
            inputs[i].name);

@@ -32,7 +32,8 @@ TensorType Input::infer(Inference& in) const {
   in.expect_operands(0);
   if (initial) return initial->type();
   in.expect_sizes(type.shape);
-  if (pinned && pinned->type() != type)
+  const auto fits = [](const Dim& dim, std::int64_t extent) { return !dim.is_static() || dim == extent; };
+  if (pinned && (pinned->dtype() != type.dtype || !std::ranges::equal(type.shape, pinned->extents(), fits)))
     in.fail(ErrorCode::type_mismatch, "the pinned value has another type");
   return type;
 }
