@@ -29,7 +29,10 @@ sinter_library(codegen
     cuda/schedule/schedule.cpp
     cuda/schedule/sort.cpp
     cuda/schedule/tile_sums.cpp
+    generate.cpp
     inspect/listing.cpp
+    inspect/sizes.cpp
+    inspect/traffic.cpp
     kernel/arithmetic.cpp
     kernel/builder.cpp
     kernel/builder_indices.cpp

@@ -1,9 +1,6 @@
 #include "sinter/codegen/compile.hpp"
 
-#include "sinter/codegen/cpu/jit.hpp"
-#include "sinter/codegen/cpu/schedule/schedule.hpp"
-#include "sinter/codegen/cuda/module.hpp"
-#include "sinter/codegen/cuda/schedule/schedule.hpp"
+#include "sinter/codegen/generate.hpp"
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
@@ -13,29 +10,14 @@
 namespace sinter {
 namespace {
 
-void load_on_cpu(LoweredProgram& lowered, const cpu::Machine& machine) {
-  cpu::LoadedKernels loaded = cpu::load_kernels(lowered.kernels, machine);
-  lowered.program.kernels = std::move(loaded.functions);
-  lowered.program.code = std::move(loaded.code);
-}
-
 // The graph is gone before the weights are packed, so that each is held only once.
 Executable generate(GraphState::Snapshot source, const Target& target, const PassOptions& options) {
   const StandardFloatMode float_mode;
-  const auto fused = [&] { return fusion::fuse(std::exchange(source.graph, {}), options); };
-  LoweredProgram lowered;
-  if (target.cuda_options()) {
-    const CudaOptions gpu = cuda::resolve_architecture(*target.cuda_options());
-    lowered = cuda::lower(fused(), gpu);
-    lowered.program.cuda = cuda::build_module(lowered, gpu);
-  } else {
-    const cpu::Machine machine = cpu::describe_machine(target.isa());
-    lowered = cpu::lower(fused(), machine);
-    load_on_cpu(lowered, machine);
-  }
-  lowered.program.constants = std::move(lowered.constants).pack();
-  lowered.program.folded_state = std::move(source.folded);
-  return Executable(std::move(lowered.program));
+  const Target machine = resolve(target);
+  LoweredProgram lowered = lower_for(fusion::fuse(std::exchange(source.graph, {}), options), machine);
+  Program program = generate_code(std::move(lowered), machine);
+  program.folded_state = std::move(source.folded);
+  return Executable(std::move(program));
 }
 
 GraphState::Snapshot snapshot(const Graph& graph, const CompileOptions& options) {

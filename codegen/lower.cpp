@@ -67,6 +67,7 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
   for (const ir::Value state : plan.graph.state())
     program.initial_state.push_back(*plan.graph[state].as<ir::Input>()->initial);
   program.slot_bytes = std::move(memory.slot_bytes);
+  lowered.slots = std::move(memory.slots);
 
   const std::vector<Dim> symbols = all_symbols(program.signature);
   const Placer place = [&](const kernel::Binding& binding) {
@@ -89,6 +90,7 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
       step.kernel = entry->second;
       std::ranges::transform(bindings, std::back_inserter(step.buffers), place);
       program.steps.push_back(std::move(step));
+      lowered.groups.push_back(&group - plan.groups.data());
     }
   }
   return lowered;

@@ -12,6 +12,9 @@ struct LoweredProgram {
   // For each kernel, the nodes of the first group that it was made for.
   std::vector<std::vector<std::string>> nodes;
   ConstantPool constants;
+  // For each step, its group in the plan. For each node that lies in the arena, its slot.
+  std::vector<std::size_t> groups;
+  ir::ValueMap<std::optional<std::size_t>> slots;
 };
 
 // What lowering needs of a back end.

@@ -11,6 +11,7 @@ sinter_library(types
     types/shape.cpp
     types/signature.cpp
     types/state.cpp
+    types/suggest.cpp
     types/tensor.cpp
     types/tensor_text.cpp
   LINK fmt::fmt)

@@ -13,6 +13,18 @@ namespace sinter {
 
 // What one run of one pass did.
 struct PassReport {
+  // Nodes go by their ids here.
+  struct Removal {
+    std::int64_t node;
+    std::string rule;
+    std::int64_t into;  // what the rule made or kept in its place, or -1 if that has gone too
+  };
+  struct Refusal {
+    std::int64_t node;
+    std::string rule;
+    std::string reason;
+  };
+
   struct Rewrite {
     std::string rule;
     std::int64_t node = 0;  // the id of its pattern's root, in the pass's result
@@ -24,7 +36,10 @@ struct PassReport {
   double milliseconds = 0;
   std::map<std::string, int> rewrites;  // by rule
   std::map<std::string, int> declined;  // by "rule: reason", where a pattern matched but its condition failed
-  std::optional<Rewrite> withheld;      // the pass's first rewrite beyond `max_rewrites`
+  // The same node by node, for the passes of the rewrite engine. Kept only if there is an `after_pass`.
+  std::vector<Removal> removals;
+  std::vector<Refusal> refusals;
+  std::optional<Rewrite> withheld;  // the pass's first rewrite beyond `max_rewrites`
 };
 
 // A row of the `backward-fusion` table: one gradient for a whole chain of ops.
@@ -49,6 +64,9 @@ struct BackwardFusionOptions {
 struct PassOptions {
   // Allows rewrites that change where NaN or infinity appears, or the sign of a zero.
   bool fast_math = false;
+  // Passes to run in this order, in place of the usual ones. Gradients are still expanded before any
+  // rewrite, and a back end still ends with `fuse`.
+  std::vector<std::string> pipeline;
   // An unknown name is an error.
   std::set<std::string> disabled_passes;
   std::set<std::string> disabled_rules;

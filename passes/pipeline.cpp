@@ -2,6 +2,7 @@
 
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/suggest.hpp"
 #include "sinter/passes/backward/backward_fusion.hpp"
 #include "sinter/passes/engine/budget.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
@@ -26,8 +27,49 @@ std::vector<Pass> rewrites() {
 
 void check_known(std::string_view kind, const std::string& name, const std::vector<std::string>& known) {
   if (std::ranges::find(known, name) != known.end()) return;
-  fail(ErrorCode::invalid_argument, "there is no {} '{}'. Choose from: {}", kind, name,
-       fmt::join(known, ", "));
+  fail(ErrorCode::invalid_argument, "there is no {} '{}'.{} Choose from: {}", kind, name,
+       did_you_mean(name, known), fmt::join(known, ", "));
+}
+
+// Gradients are expanded first, and even with their pass disabled. A rewrite keeps a value, but not which
+// tensors it flows through, nor the slope that is chosen at a kink.
+void expand_gradients(ir::Graph& graph, const PassOptions& options) {
+  if (!gradient::has_requests(graph)) return;
+  observe_pass(differentiate_name, graph, options,
+               [&](PassReport&) { graph = gradient::differentiate(graph); });
+}
+
+// One half comes before the gradients are expanded, and the other after.
+void fuse_backward(ir::Graph& graph, const PassOptions& options) {
+  if (!options.backward_fusion.enabled || options.disabled_passes.contains(std::string(backward::pass_name)))
+    return;
+  const auto half =
+      gradient::has_requests(graph) ? backward::fuse_gradients : backward::recompute_cheap_values;
+  observe_pass(backward::pass_name, graph, options,
+               [&](PassReport& report) { graph = half(graph, options, report); });
+}
+
+ir::Graph run_usual_pipeline(ir::Graph graph, const PassOptions& options) {
+  const bool has_gradients = gradient::has_requests(graph);
+  if (has_gradients) fuse_backward(graph, options);
+  expand_gradients(graph, options);
+  for (const Pass& pass : rewrites()) graph = run_pass(pass, std::move(graph), options);
+  if (has_gradients) fuse_backward(graph, options);
+  return graph;
+}
+
+ir::Graph run_own_pipeline(ir::Graph graph, const PassOptions& options) {
+  const std::vector<Pass> passes = rewrites();
+  for (const std::string& name : options.pipeline) {
+    if (name == backward::pass_name) {
+      fuse_backward(graph, options);
+      continue;
+    }
+    expand_gradients(graph, options);
+    if (const auto pass = std::ranges::find(passes, name, &Pass::name); pass != passes.end())
+      graph = run_pass(*pass, std::move(graph), options);
+  }
+  return graph;
 }
 
 }  // namespace
@@ -56,32 +98,22 @@ void check_names(const PassOptions& options) {
     passes.push_back(pass.name);
     if (pass.name != backward::pass_name) rules.insert(rules.end(), pass.rules.begin(), pass.rules.end());
   }
+  for (const std::string& name : options.pipeline) {
+    check_known("pass", name, passes);
+    if (name == fusion::pass_name && &name != &options.pipeline.back())
+      fail(ErrorCode::invalid_argument, "'{}' makes kernels, so no pass can follow it", name);
+  }
   for (const std::string& name : options.disabled_passes) check_known("pass", name, passes);
   for (const std::string& name : options.disabled_rules) check_known("rule", name, rules);
   for (const auto& [name, least] : options.backward_fusion.min_elements)
     check_known("backward rule", name, backward_rules);
 }
 
-// Gradients are expanded first, and even with their pass disabled. A rewrite keeps a value, but not which
-// tensors it flows through, nor the slope that is chosen at a kink.
 ir::Graph optimize(ir::Graph graph, const PassOptions& options) {
   check_names(options);
-  RewriteBudget budget(options);
-  const bool has_gradients = gradient::has_requests(graph);
-  const auto fuse_backward = [&](const auto& half) {
-    if (!has_gradients || !options.backward_fusion.enabled ||
-        options.disabled_passes.contains(std::string(backward::pass_name)))
-      return;
-    observe_pass(backward::pass_name, graph, budget.options(),
-                 [&](PassReport& report) { graph = half(graph, budget.options(), report); });
-  };
-  fuse_backward(backward::fuse_gradients);
-  if (has_gradients)
-    observe_pass(differentiate_name, graph, options,
-                 [&](PassReport&) { graph = gradient::differentiate(graph); });
-  for (const Pass& pass : rewrites()) graph = run_pass(pass, std::move(graph), budget.options());
-  fuse_backward(backward::recompute_cheap_values);
-  return graph;
+  const RewriteBudget budget(options);
+  const auto run = options.pipeline.empty() ? run_usual_pipeline : run_own_pipeline;
+  return run(std::move(graph), budget.options());
 }
 
 }  // namespace sinter::passes

@@ -15,7 +15,7 @@ struct PassInfo {
 // Each pass once, in the order of its first run. The last is `fuse`.
 std::vector<PassInfo> list_passes();
 
-// Throws for a disabled pass or rule that does not exist.
+// Throws for a pass or a rule that does not exist.
 void check_names(const PassOptions& options);
 
 // Runs the passes that suit any target: all but `fuse`, which a back end runs.

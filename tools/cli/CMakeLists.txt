@@ -13,10 +13,11 @@ sinter_program(sinter
     commands/verify_model.cpp
     comparison.cpp
     console.cpp
+    dump_flags.cpp
+    flags.cpp
     graph_file.cpp
     inputs/generate.cpp
     inputs/inputs.cpp
-    inputs/sizes.cpp
     main.cpp
     model.cpp
     table.cpp

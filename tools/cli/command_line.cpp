@@ -1,18 +1,15 @@
 // The flags and the help. CLI11 is slow to compile, so no other file includes it.
-#include <charconv>
-
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include "sinter/passes/pipeline.hpp"
-#include "sinter/tools/cli/options.hpp"
+#include "sinter/graph/types/suggest.hpp"
+#include "sinter/tools/cli/flags.hpp"
 
 namespace sinter::cli {
 namespace {
 
 // Far more than any machine has processors, yet few enough to start.
 constexpr int most_threads = 4096;
-constexpr double most_seconds = 24 * 60 * 60;
 
 constexpr auto main_footer =
     R"(MODEL is an ONNX file (.onnx) or graph text (.sg). 'sinter COMMAND --help' lists the options.
@@ -35,13 +32,20 @@ constexpr auto bench_footer = R"(Examples:
   sinter bench model.onnx --dim batch=16 --dim seq=128 --profile
   sinter bench model.onnx --target cuda --on-device)";
 
-constexpr auto dump_footer = R"(With no options, reports the inputs and outputs and what each pass did.
+constexpr auto dump_footer =
+    R"(With no options, reports the inputs and outputs, what each pass did, and the kernels.
+A PASS that runs several times has numbered runs, such as simplify.2. A NODE is an ONNX node's or tensor's
+name, a module's path, or an id such as %41.
 
 Examples:
-  sinter dump model.onnx --after recognize
-  sinter dump model.onnx --emit asm --isa avx2
+  sinter dump model.onnx -o model.html
+  sinter dump model.onnx --diff recognize
+  sinter dump model.onnx --explain /layer1/relu/Relu
+  sinter dump model.onnx --after fuse --focus %41 --format dot | dot -Tsvg > part.svg
+  sinter dump model.onnx --emit asm --kernel 3 --isa avx2
   sinter dump model.onnx --emit ptx --arch sm_90
-  sinter dump model.onnx -o model.sg)";
+  sinter dump model.onnx --grad fc.weight --diff backward-fusion
+  sinter dump model.sg --passes simplify,cse -o smaller.sg)";
 
 constexpr auto verify_footer =
     R"(A CASE_DIR holds model.onnx and test_data_set_*/, or is a folder of such cases.
@@ -49,17 +53,6 @@ constexpr auto verify_footer =
 Examples:
   sinter verify model.onnx --dim seq=77
   sinter verify onnx/backend/test/data/node)";
-
-// Every flag, as it was typed.
-struct Flags {
-  std::string model;
-  std::vector<std::string> paths, inputs, dims, outputs, gradients, disabled_passes, disabled_rules;
-  std::string target, isa, architecture, format = "text";
-  std::string output_folder, output_file, after, emit;
-  int threads = 0;
-  double seconds = BenchCommand().seconds;
-  bool fast_math = false, tf32 = false, json = false, profile = false, on_device = false;
-};
 
 void add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values, const char* form,
                     const char* help) {
@@ -88,6 +81,10 @@ void add_common_flags(CLI::App& app, Flags& flags) {
                "Allow rewrites that move NaN, infinity or the sign of a zero");
   add_repeatable(app, "--disable-pass", flags.disabled_passes, "NAME", "Skip a pass; see 'sinter passes'");
   add_repeatable(app, "--disable-rule", flags.disabled_rules, "NAME", "Skip one rewrite rule");
+  app.add_option("--passes", flags.passes, "Run these passes, in this order, in place of the usual ones")
+      ->type_name("NAME[,NAME]");
+  app.add_option("--max-rewrites", flags.max_rewrites, "Let only the first N rewrites happen")
+      ->type_name("N");
 }
 
 CLI::App& add_model_command(CLI::App& app, Flags& flags, const char* name, const char* help,
@@ -97,26 +94,44 @@ CLI::App& add_model_command(CLI::App& app, Flags& flags, const char* name, const
   return command;
 }
 
+void add_dump_flags(CLI::App& dump, Flags& flags) {
+  dump.add_option("--after", flags.after, "The graph after a pass, after 'import', or after 'all' in turn")
+      ->type_name("PASS");
+  dump.add_option("--diff", flags.diff, "Only what a pass changed, or what 'all' did in turn")
+      ->type_name("PASS");
+  dump.add_option("--focus", flags.focus, "Only the part of the graph round a node")->type_name("NODE");
+  dump.add_option("--radius", flags.radius, "How many edges --focus reaches (default 2)")->type_name("N");
+  dump.add_option("--explain", flags.explain, "What became of a node, and why its kernel ends where it does")
+      ->type_name("NODE");
+  dump.add_option("--emit", flags.emit, "report, graph, kernels, llvm, asm, cuda or ptx")->type_name("STAGE");
+  dump.add_option("--kernel", flags.kernel, "Only the kernel that a run launches as number N, from 0")
+      ->type_name("N");
+  dump.add_flag("--profile", flags.profile, "Also run the model, and time each kernel");
+  dump.add_option("--format", flags.format,
+                  "text, json, dot or html (default: by the extension of -o, or text)")
+      ->type_name("NAME");
+  dump.add_option("-o", flags.output_file, "Write to a file. Graph text written so loads again as a MODEL")
+      ->type_name("FILE");
+}
+
 void add_commands(CLI::App& app, Flags& flags) {
   CLI::App& run = add_model_command(app, flags, "run", "Run a model once", run_footer);
   run.add_option("--output-dir", flags.output_folder, "Write output_0.npy, output_1.npy, ... here")
       ->type_name("DIR");
+  run.add_flag("--check-finite", flags.check_finite, "Name the first node that makes a NaN or an infinity");
 
   CLI::App& bench =
       add_model_command(app, flags, "bench", "Time a model's compile and its runs", bench_footer);
   bench.add_flag("--json", flags.json, "Print one JSON object");
   bench.add_flag("--profile", flags.profile, "Also time each kernel");
+  bench.add_option("--trace", flags.trace_file, "Write the profile as a Chrome trace, which Perfetto opens")
+      ->type_name("FILE");
   bench.add_flag("--on-device", flags.on_device, "For CUDA: keep the inputs and outputs in device memory");
   bench.add_option("--seconds", flags.seconds, "How long to time runs for (default 1)")->type_name("S");
 
   CLI::App& dump =
       add_model_command(app, flags, "dump", "Show what the compiler makes of a model", dump_footer);
-  dump.add_option("--after", flags.after, "The graph after a pass, after 'import', or after 'all' in turn")
-      ->type_name("PASS");
-  dump.add_option("--emit", flags.emit, "graph, kernels, llvm, asm, cuda or ptx")->type_name("STAGE");
-  dump.add_option("--format", flags.format, "text")->type_name("NAME");
-  dump.add_option("-o", flags.output_file, "Write to a file. Graph text written so loads again as a MODEL")
-      ->type_name("FILE");
+  add_dump_flags(dump, flags);
 
   CLI::App& verify =
       *app.add_subcommand("verify", "Check compiled code against the reference evaluator or ONNX test cases")
@@ -124,181 +139,24 @@ void add_commands(CLI::App& app, Flags& flags) {
   verify.add_option("MODEL", flags.paths, "An .onnx or .sg file, or each CASE_DIR")
       ->type_name("")
       ->required();
+  verify.add_option("-o", flags.output_file, "Where to save a small graph that reproduces a failure")
+      ->type_name("FILE");
 
   for (CLI::App* command : {&run, &bench, &dump, &verify}) add_common_flags(*command, flags);
   app.add_subcommand("passes", "List the passes and their rules")->footer("");
 }
 
-// A name may hold '=' where the value cannot, and a path may where the name is unlikely to.
-enum class Split { first, last };
-
-std::pair<std::string, std::string> split_assignment(const std::string& text, Split where,
-                                                     const char* usage) {
-  const std::size_t at = where == Split::first ? text.find('=') : text.rfind('=');
-  if (at == std::string::npos || at == 0 || at + 1 == text.size()) {
-    throw UsageError(fmt::format("{}, not '{}'", usage, text));
+// For the first word that a command did not expect, if it looks like an option.
+std::string suggest_option(const CLI::App& app) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    const std::vector<std::string> words = command->remaining();
+    if (words.empty() || !words.front().starts_with("--")) continue;
+    std::vector<std::string> names;
+    for (const CLI::Option* option : command->get_options()) names.push_back(option->get_name());
+    const std::string hint = did_you_mean(words.front().substr(0, words.front().find('=')), names);
+    if (!hint.empty()) return '.' + hint;
   }
-  return {text.substr(0, at), text.substr(at + 1)};
-}
-
-std::optional<std::int64_t> parse_size(const std::string& text) {
-  std::int64_t size = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, size);
-  if (error != std::errc() || stop != end || size < 0) return std::nullopt;
-  return size;
-}
-
-std::pair<std::string, Interval> parse_dim(const std::string& text) {
-  constexpr auto usage = "--dim takes NAME=N or NAME=LO..HI, with 0 <= LO <= HI";
-  const auto [name, range] = split_assignment(text, Split::last, usage);
-  const std::size_t dots = range.find("..");
-  const auto low = parse_size(range.substr(0, dots));
-  const auto high = dots == std::string::npos ? low : parse_size(range.substr(dots + 2));
-  if (!low || !high || *low > *high) throw UsageError(fmt::format("{}, not '{}'", usage, text));
-  return {name, {*low, *high}};
-}
-
-std::vector<std::string> gradient_names(const Flags& flags) {
-  std::vector<std::string> names;
-  for (const std::string& list : flags.gradients) {
-    for (std::size_t start = 0; start <= list.size();) {
-      std::string name = list.substr(start, list.find(',', start) - start);
-      start += name.size() + 1;
-      if (name.empty()) throw UsageError(fmt::format("--grad takes NAME[,NAME], not '{}'", list));
-      if (std::ranges::count(names, name) > 0) throw UsageError(fmt::format("--grad gives '{}' twice", name));
-      names.push_back(std::move(name));
-    }
-  }
-  return names;
-}
-
-ModelOptions model_options(const Flags& flags, const std::string& path) {
-  ModelOptions model{.path = path, .extra_outputs = flags.outputs, .gradients = gradient_names(flags)};
-  for (const std::string& text : flags.inputs) {
-    const auto [name, file] = split_assignment(text, Split::first, "--input takes NAME=FILE");
-    if (!model.input_files.emplace(name, file).second) {
-      throw UsageError(fmt::format("--input gives '{}' twice", name));
-    }
-  }
-  for (const std::string& text : flags.dims) {
-    const auto [name, bounds] = parse_dim(text);
-    if (!model.dims.emplace(name, bounds).second)
-      throw UsageError(fmt::format("--dim gives '{}' twice", name));
-  }
-  return model;
-}
-
-bool emits_cuda(const Flags& flags) { return flags.emit == "cuda" || flags.emit == "ptx"; }
-
-Target cuda_target(const Flags& flags) {
-  if (!flags.isa.empty()) throw UsageError("--isa is for the CPU. For CUDA, use --arch");
-  if (flags.architecture.empty()) return Target::cuda({.tf32 = flags.tf32});
-  const std::optional<std::int64_t> number =
-      flags.architecture.starts_with("sm_") ? parse_size(flags.architecture.substr(3)) : std::nullopt;
-  if (!number || *number < 10 || *number > 999)
-    throw UsageError(fmt::format("--arch takes sm_NN, such as sm_80, not '{}'", flags.architecture));
-  return Target::cuda({.architecture = static_cast<int>(*number), .tf32 = flags.tf32});
-}
-
-Target parse_target(const Flags& flags) {
-  if (flags.target == "cuda" || (flags.target.empty() && emits_cuda(flags))) return cuda_target(flags);
-  if (!flags.target.empty() && flags.target != "cpu" && flags.target != "reference") {
-    throw UsageError(fmt::format("--target takes cuda, cpu or reference, not '{}'", flags.target));
-  }
-  if (!flags.architecture.empty()) throw UsageError("--arch needs --target cuda");
-  if (flags.tf32) throw UsageError("--tf32 needs --target cuda");
-  if (flags.on_device) throw UsageError("--on-device needs --target cuda");
-  const std::optional<Isa> isa =
-      flags.isa.empty() || flags.isa == "native" ? Isa::native : parse_isa(flags.isa);
-  if (!isa)
-    throw UsageError(fmt::format("--isa takes native, avx512, avx2, sse or neon, not '{}'", flags.isa));
-  return Target::cpu(*isa);
-}
-
-BackendOptions backend_options(const Flags& flags) {
-  const Target target = parse_target(flags);
-  const PassOptions passes{.fast_math = flags.fast_math,
-                           .disabled_passes = {flags.disabled_passes.begin(), flags.disabled_passes.end()},
-                           .disabled_rules = {flags.disabled_rules.begin(), flags.disabled_rules.end()}};
-  try {
-    passes::check_names(passes);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-  return {.reference = flags.target == "reference",
-          .compile = {.target = target, .passes = passes},
-          .context = {.threads = flags.threads}};
-}
-
-Command bench_command(const Flags& flags) {
-  if (std::isnan(flags.seconds) || flags.seconds < 0 || flags.seconds > most_seconds) {
-    throw UsageError(
-        fmt::format("--seconds takes a number from 0 to {}, not {}", most_seconds, flags.seconds));
-  }
-  if (flags.profile && flags.target == "reference") {
-    throw UsageError("--profile times kernels, and --target reference has none");
-  }
-  return BenchCommand{model_options(flags, flags.model),
-                      backend_options(flags),
-                      flags.seconds,
-                      flags.json,
-                      flags.profile,
-                      flags.on_device};
-}
-
-Emit parse_emit(const Flags& flags) {
-  if (flags.emit.empty()) {
-    return flags.after.empty() && !flags.output_file.ends_with(".sg") ? Emit::report : Emit::graph;
-  }
-  if (flags.emit == "graph") return Emit::graph;
-  if (flags.emit == "kernels") return Emit::kernels;
-  if (flags.emit == "llvm") return Emit::llvm;
-  if (flags.emit == "asm") return Emit::assembly;
-  if (flags.emit == "cuda") return Emit::cuda;
-  if (flags.emit == "ptx") return Emit::ptx;
-  throw UsageError(fmt::format("--emit takes graph, kernels, llvm, asm, cuda or ptx, not '{}'", flags.emit));
-}
-
-void check_after(const Flags& flags) {
-  std::vector<std::string> names = {"import"};
-  for (const passes::PassInfo& pass : passes::list_passes()) names.push_back(pass.name);
-  names.emplace_back("all");
-  if (std::ranges::count(names, flags.after) == 0) {
-    throw UsageError(fmt::format("--after takes one of {}, not '{}'", fmt::join(names, ", "), flags.after));
-  }
-  if (std::ranges::count(flags.disabled_passes, flags.after) > 0) {
-    throw UsageError(fmt::format("--after names '{}', which --disable-pass skips", flags.after));
-  }
-}
-
-Command dump_command(const Flags& flags) {
-  const BackendOptions backend = backend_options(flags);
-  if (flags.format != "text") throw UsageError(fmt::format("--format takes text, not '{}'", flags.format));
-  const Emit emit = parse_emit(flags);
-  if (!flags.after.empty()) {
-    check_after(flags);
-    if (emit != Emit::graph) throw UsageError(fmt::format("--after shows a graph, not {}", flags.emit));
-  }
-  if (backend.reference && (emit > Emit::graph || flags.after == "fuse")) {
-    throw UsageError("--target reference has no kernels to show");
-  }
-  if (emit > Emit::kernels && emits_cuda(flags) != backend.compile.target.cuda_options().has_value()) {
-    throw UsageError(fmt::format("--target {} has no {} to show", flags.target, flags.emit));
-  }
-  return DumpCommand{model_options(flags, flags.model), backend, emit, flags.after, flags.output_file};
-}
-
-Command verify_command(const Flags& flags) {
-  std::error_code ignored;  // whatever is wrong with the path is reported when it is opened
-  if (flags.paths.size() == 1 && !std::filesystem::is_directory(flags.paths.front(), ignored)) {
-    return VerifyModelCommand{model_options(flags, flags.paths.front()), backend_options(flags)};
-  }
-  if (!flags.inputs.empty() || !flags.dims.empty() || !flags.outputs.empty()) {
-    throw UsageError("--input, --dim and --output apply to one MODEL; a test case brings its own");
-  }
-  if (!flags.gradients.empty()) throw UsageError("--grad applies to one MODEL; a test case has no gradients");
-  return VerifyCasesCommand{{flags.paths.begin(), flags.paths.end()}, backend_options(flags)};
+  return {};
 }
 
 }  // namespace
@@ -315,8 +173,8 @@ Command parse_command_line(int argc, const char* const* argv) {
     std::vector<std::string> names;
     for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
     if (std::ranges::count(names, argv[1]) == 0)
-      throw UsageError(
-          fmt::format("there is no command '{}'. Choose from: {}", argv[1], fmt::join(names, ", ")));
+      throw UsageError(fmt::format("there is no command '{}'.{} Choose from: {}", argv[1],
+                                   did_you_mean(argv[1], names), fmt::join(names, ", ")));
   }
   try {
     app.parse(argc, argv);
@@ -325,12 +183,10 @@ Command parse_command_line(int argc, const char* const* argv) {
   } catch (const CLI::CallForVersion& version) {
     return PrintCommand{fmt::format("{}\n", version.what())};
   } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what());
+    throw UsageError(error.what() + suggest_option(app));
   }
 
-  if (app.got_subcommand("run")) {
-    return RunCommand{model_options(flags, flags.model), backend_options(flags), flags.output_folder};
-  }
+  if (app.got_subcommand("run")) return run_command(flags);
   if (app.got_subcommand("bench")) return bench_command(flags);
   if (app.got_subcommand("dump")) return dump_command(flags);
   if (app.got_subcommand("verify")) return verify_command(flags);

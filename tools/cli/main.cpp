@@ -21,7 +21,9 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_DFL);
   Status status = Status::failure;
   try {
-    status = std::visit([](const auto& command) { return execute(command); }, parse_command_line(argc, argv));
+    const Command command = parse_command_line(argc, argv);
+    const Progress progress("working");
+    status = std::visit([](const auto& chosen) { return execute(chosen); }, command);
   } catch (const UsageError& error) {
     write_message("error", error.what());
     write_message("note", "'sinter --help' shows the usage");

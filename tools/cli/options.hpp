@@ -35,6 +35,7 @@ struct RunCommand {
   ModelOptions model;
   BackendOptions backend;
   std::filesystem::path output_folder;
+  bool check_finite = false;
 };
 
 struct BenchCommand {
@@ -43,22 +44,33 @@ struct BenchCommand {
   double seconds = 1;
   bool json = false;
   bool profile = false;
-  bool on_device = false;  // the inputs and outputs stay in device memory
+  bool on_device = false;            // the inputs and outputs stay in device memory
+  std::filesystem::path trace_file;  // implies `profile`
 };
 
 enum class Emit { report, graph, kernels, llvm, assembly, cuda, ptx };
+enum class Format { text, json, dot, html };
 
 struct DumpCommand {
   ModelOptions model;
   BackendOptions backend;
   Emit emit = Emit::report;
-  std::string after;  // for Emit::graph: a pass, "import" or "all"; empty for the last graph pass
+  Format format = Format::text;
+  // For Emit::graph, at most one of these: a pass, one run of it as in "simplify.2", "import" or "all".
+  std::string after;
+  std::string diff;
+  std::string focus;
+  int radius = 2;  // of the focus, in edges
+  std::string explain;
+  std::optional<std::size_t> kernel;
+  bool profile = false;
   std::filesystem::path output_file;
 };
 
 struct VerifyModelCommand {
   ModelOptions model;
   BackendOptions backend;
+  std::filesystem::path reproducer_file;  // empty unless -o gives one
 };
 
 struct VerifyCasesCommand {

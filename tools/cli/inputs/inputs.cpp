@@ -2,13 +2,13 @@
 
 #include <cmath>
 
+#include "sinter/codegen/inspect/sizes.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/modules/onnx/onnx.hpp"
 #include "sinter/modules/weights/npy.hpp"
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/extension.hpp"
 #include "sinter/tools/cli/inputs/generate.hpp"
-#include "sinter/tools/cli/inputs/sizes.hpp"
 
 namespace sinter::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "sinter/tools/cli/inputs/sizes.hpp"
+#include "sinter/codegen/inspect/sizes.hpp"
 
 #include <cmath>
 
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
 
-namespace sinter::cli {
+namespace sinter {
 namespace {
 
 constexpr std::int64_t usual_batch = 1;
@@ -104,8 +104,7 @@ std::vector<Requirement> read_shapes(const Signature& signature, const NamedTens
 
 }  // namespace
 
-Bindings choose_sizes(const Signature& signature, const NamedTensors& given) {
-  Bindings sizes;
+Bindings choose_sizes(const Signature& signature, const NamedTensors& given, Bindings sizes) {
   std::vector<Requirement> requirements = read_shapes(signature, given, sizes);
   std::ranges::copy_if(
       signature.requirements, std::back_inserter(requirements),
@@ -133,4 +132,4 @@ Bindings choose_sizes(const Signature& signature, const NamedTensors& given) {
   return sizes;
 }
 
-}  // namespace sinter::cli
+}  // namespace sinter

@@ -1,0 +1,32 @@
+#include "sinter/codegen/generate.hpp"
+
+#include "sinter/codegen/cpu/jit.hpp"
+#include "sinter/codegen/cpu/schedule/schedule.hpp"
+#include "sinter/codegen/cuda/module.hpp"
+#include "sinter/codegen/cuda/schedule/schedule.hpp"
+
+namespace sinter {
+
+Target resolve(const Target& target) {
+  if (target.cuda_options()) return Target::cuda(cuda::resolve_architecture(*target.cuda_options()));
+  return Target::cpu(cpu::describe_machine(target.isa()).isa);
+}
+
+LoweredProgram lower_for(const fusion::Plan& plan, const Target& target) {
+  if (target.cuda_options()) return cuda::lower(plan, cuda::resolve_architecture(*target.cuda_options()));
+  return cpu::lower(plan, cpu::describe_machine(target.isa()));
+}
+
+Program generate_code(LoweredProgram lowered, const Target& target) {
+  if (target.cuda_options()) {
+    lowered.program.cuda = cuda::build_module(lowered, cuda::resolve_architecture(*target.cuda_options()));
+  } else {
+    cpu::LoadedKernels loaded = cpu::load_kernels(lowered.kernels, cpu::describe_machine(target.isa()));
+    lowered.program.kernels = std::move(loaded.functions);
+    lowered.program.code = std::move(loaded.code);
+  }
+  lowered.program.constants = std::move(lowered.constants).pack();
+  return std::move(lowered.program);
+}
+
+}  // namespace sinter

@@ -1,0 +1,40 @@
+#include "sinter/codegen/inspect/traffic.hpp"
+
+#include <ranges>
+
+namespace sinter {
+namespace {
+
+// Whether each of the node's elements needs at most one of an operand's.
+bool picks_elements(const ir::Node& node) {
+  return is_view(node.op) || fusion::is_elementwise(node) || fusion::gather_axis(node) ||
+         node.is<ir::Pad>() || node.is<ir::Concat>();
+}
+
+}  // namespace
+
+double bytes_moved(const fusion::Plan& plan, const fusion::Group& group, const SizeLimits& sizes) {
+  const ir::Graph& graph = plan.graph;
+  const auto count = [&](ir::Value value) {
+    return static_cast<double>(sizes.of(element_count(graph.type(value).shape)));
+  };
+  double bytes = 0;
+  std::map<ir::Value, double> needed;  // elements
+  for (const fusion::Member& member : group.members) {
+    needed[member.value] = count(member.value);
+    if (member.stored) bytes += count(member.value) * size_of(graph.type(member.value).dtype);
+  }
+  for (const ir::Value value : std::views::reverse(group.nodes)) {
+    for (const ir::Value operand : graph[value].operands) {
+      const double all = count(operand);
+      needed[operand] = picks_elements(graph[value]) ? std::min(all, needed[operand] + needed[value]) : all;
+    }
+  }
+  for (const auto& [value, elements] : needed) {
+    if (plan.in_memory(value) && group.find(value) == nullptr)
+      bytes += elements * size_of(graph.type(value).dtype);
+  }
+  return bytes;
+}
+
+}  // namespace sinter
