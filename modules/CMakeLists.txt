@@ -6,11 +6,13 @@ sinter_library(modules
     files/mapped_file.cpp
     files/write_file.cpp
     nn/call.cpp
+    nn/growing_state.cpp
     nn/init.cpp
     nn/layers/activations.cpp
     nn/layers/attention.cpp
     nn/layers/checks.cpp
     nn/layers/convolution.cpp
+    nn/layers/decoding.cpp
     nn/layers/linear.cpp
     nn/layers/normalization.cpp
     nn/layers/recurrent.cpp

@@ -13,6 +13,7 @@ sinter_library(passes
     engine/editable_graph.cpp
     engine/rewriter.cpp
     fold_weights.cpp
+    fuse/appends.cpp
     fuse/depthwise.cpp
     fuse/fuse.cpp
     fuse/grouping.cpp

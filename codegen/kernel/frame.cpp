@@ -3,6 +3,7 @@
 #include "sinter/codegen/kernel/elements.hpp"
 #include "sinter/graph/ir/index_source.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/passes/fuse/appends.hpp"
 #include "sinter/passes/fuse/updates.hpp"
 
 namespace sinter::kernel {
@@ -21,7 +22,8 @@ Dim scalar_work(const fusion::Plan& plan, const fusion::Group& group) {
     const ir::Node& node = plan.graph[value];
     per_point += fusion::element_cost(node);
     if (node.is<ir::ArgSort>()) off_points = element_count(node.type.shape) * key_cost;
-    if (node.is<ir::Scatter>()) off_points = plan.graph.flops(value) * 3 * access_cost;
+    if (node.is<ir::Scatter>() && !fusion::appended_range(plan.graph, node))
+      off_points = plan.graph.flops(value) * 3 * access_cost;
     if (node.is<ir::MatMul>() || node.is<ir::Conv>() || node.is<ir::Attention>())
       contraction = plan.graph.flops(value) / 2;
   }
@@ -64,7 +66,8 @@ LoweredGroup Frame::finish(int lanes) && {
             .name = fmt::format("{} {}", to_string(group_.family), to_string(group_.space)),
             .origin = main.origins.empty() ? main.name : main.origins.front()};
   step.updates_state = std::ranges::any_of(group_.members, [&](const fusion::Member& member) {
-    return fusion::updated_state(graph(), member.value).has_value();
+    return fusion::updated_state(graph(), member.value) &&
+           !fusion::appended_range(graph(), graph()[member.value]);
   });
   for (const ir::Value value : group_.nodes) step.flops = step.flops + graph().flops(value);
   return {std::move(builder_).finish(), std::move(bindings_), std::move(step)};

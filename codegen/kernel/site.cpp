@@ -5,6 +5,7 @@
 #include "sinter/codegen/kernel/math/math.hpp"
 #include "sinter/codegen/kernel/random_bits.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/passes/fuse/appends.hpp"
 
 namespace sinter::kernel {
 
@@ -90,6 +91,11 @@ Value Site::lower(const ir::Node& node, const Index& index) {
   if (const auto* pad = node.as<ir::Pad>()) return lower_pad(node, *pad, index);
   if (const auto* concat = node.as<ir::Concat>()) return lower_concat(node, concat->axis, index);
   if (const std::optional<int> axis = fusion::gather_axis(node)) return lower_gather(node, *axis, index);
+  if (const std::optional<ir::Slice> range = fusion::appended_range(frame_->graph(), node)) {
+    Index entry = index;  // only the new ones are ever asked for
+    entry[range->axis] = entry[range->axis] - range->start;
+    return element(node.input(2), entry);
+  }
   fail(ErrorCode::internal, "{} cannot be computed one element at a time", describe(node));
 }
 

@@ -6,6 +6,7 @@
 #include "sinter/modules/nn/layers/activations.hpp"
 #include "sinter/modules/nn/layers/attention.hpp"
 #include "sinter/modules/nn/layers/convolution.hpp"
+#include "sinter/modules/nn/layers/decoding.hpp"
 #include "sinter/modules/nn/layers/linear.hpp"
 #include "sinter/modules/nn/layers/normalization.hpp"
 #include "sinter/modules/nn/layers/recurrent.hpp"

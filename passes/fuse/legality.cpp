@@ -2,6 +2,7 @@
 
 #include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/passes/fuse/appends.hpp"
 #include "sinter/passes/fuse/host.hpp"
 
 namespace sinter::fusion {
@@ -79,6 +80,19 @@ Group pointwise_group(const Plan& plan, ir::Value root) {
     }
   }
   return best;
+}
+
+// An append's points are its new entries. It reads neither the state nor the indices.
+Group append_group(const Plan& plan, ir::Value root, const ir::Slice& range) {
+  const ir::Node& node = plan.graph[root];
+  Group group{.space = node.type.shape, .nodes = {root}};
+  group.space[range.axis] = range.size;
+  Index index = counters_over(group.space);
+  Tracer(plan, root, group).visit(node.input(2), index, true);
+  index[range.axis] = index[range.axis] + range.start;
+  group.members.push_back({root, std::move(index)});
+  sort_and_deduplicate(group.nodes);
+  return group;
 }
 
 // How many of an argsort's ranks the graph uses. Fewer than all, if it takes only their start as top_k does.
@@ -241,6 +255,8 @@ int count_scattered_reads(const Group& group) {
 Group group_of(const Plan& plan, ir::Value root) {
   const ir::Node& node = plan.graph[root];
   if (is_for_host(node)) return host_group(plan, root);
+  if (const std::optional<ir::Slice> range = appended_range(plan.graph, node))
+    return append_group(plan, root, *range);
   if (const std::optional<int> axis = line_axis(node)) return line_group(plan, root, *axis);
   if (!node.is<ir::Reduce>() && !node.is<ir::MatMul>() && !node.is<ir::Conv>() && !node.is<ir::Attention>())
     return pointwise_group(plan, root);

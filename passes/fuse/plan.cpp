@@ -2,6 +2,7 @@
 
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/passes/fuse/appends.hpp"
 
 namespace sinter::fusion {
 namespace {
@@ -66,7 +67,8 @@ bool may_overwrite(const Plan& plan, const Group& group, const Member& member, i
 ir::Value main_node(const Plan& plan, const Group& group) {
   if (group.family == Family::matmul || group.family == Family::attention) return group.members.front().value;
   const auto leader = std::ranges::find_if(group.members, [&](const Member& member) {
-    return plan.graph[member.value].is<ir::Reduce>() || line_axis(plan.graph[member.value]).has_value();
+    const ir::Node& node = plan.graph[member.value];
+    return node.is<ir::Reduce>() || (line_axis(node) && !appended_range(plan.graph, node));
   });
   return leader == group.members.end() ? group.members.back().value : leader->value;
 }

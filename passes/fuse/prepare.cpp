@@ -3,6 +3,7 @@
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/builder.hpp"
 #include "sinter/graph/ir/transform.hpp"
+#include "sinter/passes/fuse/appends.hpp"
 #include "sinter/passes/fuse/depthwise.hpp"
 #include "sinter/passes/fuse/indexing.hpp"
 
@@ -53,7 +54,7 @@ bool has_own_lowering(const ir::Node& node) {
 }
 
 // Puts first the scalars that come from state alone, such as an optimiser's step size. An update can then
-// join the kernel that makes its gradient.
+// join the kernel that makes its gradient. So too the sizes that state holds: stopping for them is then free.
 ir::Graph hoist_state_scalars(const ir::Graph& graph) {
   ir::ValueMap<bool> early(graph);
   for (const ir::Value value : graph.values()) {
@@ -61,6 +62,7 @@ ir::Graph hoist_state_scalars(const ir::Graph& graph) {
     const bool is_plain = node.is_state() || node.is<ir::Constant>() || is_elementwise(node);
     early[value] = is_plain && node.type.rank() == 0 &&
                    std::ranges::all_of(node.operands, [&](ir::Value operand) { return early[operand]; });
+    if (is_held_size(graph, node)) early[value] = early[node.input(0)] = true;
   }
   std::vector<ir::Value> order = graph.values();
   std::ranges::stable_partition(order, [&](ir::Value value) { return early[value]; });
@@ -101,7 +103,7 @@ ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
   const auto keep = [&](const ir::Node& node) { return for_fusion && has_own_lowering(node); };
   ir::Graph plain = decompose_composites(gradient::differentiate(graph), keep);
   if (!plain.state().empty()) plain = hoist_state_scalars(plain);
-  return separate_outputs(transform(plain, [&](ir::Graph& target, ir::Node node) {
+  plain = separate_outputs(transform(plain, [&](ir::Graph& target, ir::Node node) {
     ir::Builder build(target, node.origins);
     if (node.is<ir::Truncate>()) return slice_after(target, std::move(node));
     if (node.is<ir::Concat>()) nest_pieces(build, node);
@@ -112,6 +114,7 @@ ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
     target.set_name(result, node.name);
     return result;
   }));
+  return settle_appends(std::move(plain));
 }
 
 }  // namespace sinter::fusion

@@ -1,5 +1,6 @@
 #include "sinter/passes/fuse/updates.hpp"
 
+#include "sinter/passes/fuse/appends.hpp"
 #include "sinter/passes/fuse/host.hpp"
 #include "sinter/passes/fuse/legality.hpp"
 
@@ -26,7 +27,7 @@ std::size_t end_of_risk(const Plan& plan) {
       const ir::Node& node = plan.graph[value];
       if (is_for_host(node)) end = place + 1;
       const std::optional<int> axis = indexed_axis(node);
-      if (!axis) continue;
+      if (!axis || appended_range(plan.graph, node)) continue;
       const Dim& extent = plan.graph.type(node.input(0)).shape[*axis];
       const auto [first, last] = checked.equal_range(node.input(1));
       if (std::any_of(first, last, [&](const auto& entry) { return entry.second == extent; })) continue;
@@ -87,6 +88,7 @@ void defer_unsafe_updates(Plan& plan) {
   const std::size_t first_safe = end_of_risk(plan);
   std::vector<ir::Output> deferred;
   for (const ir::Output& update : updates) {
+    if (appended_range(plan.graph, plan.graph[update.value])) continue;
     const ir::Value state = *plan.graph.find_input(update.name);
     const std::size_t place = home[update.value];
     const Group& group = plan.groups[place];

@@ -1,6 +1,6 @@
 # Each suite runs once for each back end. SINTER_TEST_TARGET tells it which.
 set(random_graphs_on_cuda "--test-case=generated code*")
-foreach(suite convolution edge_cases front_end gradients host kernels large lines ops optimisation random_graphs state
+foreach(suite convolution decoding edge_cases front_end gradients host kernels large lines ops optimisation random_graphs state
               unusual)
   if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
     sinter_suite(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
@@ -16,6 +16,7 @@ set_property(TEST compiled_large cuda_large APPEND PROPERTY LABELS slow)
 
 if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
   target_sources(test_compiled_front_end PRIVATE einsum_test.cpp random_draws_test.cpp)
+  target_link_libraries(test_compiled_decoding PRIVATE sinter::modules)
   target_link_libraries(test_compiled_optimisation PRIVATE sinter::modules)
   target_link_libraries(test_compiled_random_graphs PRIVATE sinter::test_graphs)
 endif()
