@@ -152,19 +152,73 @@ Value keys_of(Rewriter& rewrite, Value transposed, double& scale) {
   return rewrite.permute(source, axes);
 }
 
+// The `x` of where(x != x, 0, x), which PyTorch's exporters put after the softmax for the sake of a query
+// that may see no key. Nothing else may use `x` or the comparison.
+Value unguarded(const Rewriter& rewrite, Value value) {
+  const Node* choice = rewrite.producer(value, Function::where);
+  if (choice == nullptr || rewrite.scalar(choice->input(1)) != 0.0) return no_match;
+  const Value x = choice->input(2);
+  const Node* test = rewrite.producer(choice->input(0), Function::not_equal);
+  const bool matches = test != nullptr && test->input(0) == x && test->input(1) == x &&
+                       rewrite.type(x) == choice->type && rewrite.used_once(choice->input(0)) &&
+                       rewrite.uses(x).size() == 3;
+  return matches ? x : no_match;
+}
+
+// The way back from the weights of the values to their softmax.
+struct Weights {
+  const Node* softmax = nullptr;
+  bool regrouped = false;
+  bool guarded = false;
+  bool shared = false;
+};
+
+Weights trace_weights(const Rewriter& rewrite, Value value) {
+  Weights weights{.shared = !rewrite.used_once(value)};
+  for (int i = 0; i < max_steps; ++i) {
+    if (const Value x = unguarded(rewrite, value); x != no_match) {
+      weights.guarded = true;
+      value = x;
+    } else if (is_regrouping(rewrite, rewrite[value])) {
+      weights.regrouped = true;
+      value = rewrite[value].input(0);
+      weights.shared = weights.shared || !rewrite.used_once(value);
+    } else {
+      break;
+    }
+  }
+  weights.softmax = rewrite.producer<ir::Softmax>(value);
+  return weights;
+}
+
+// Whether `value` is a choice between finite constants, as a mask that is filled with the lowest number is.
+bool is_finite_mask(const Rewriter& rewrite, Value value) {
+  const Node* choice = rewrite.producer(value, Function::where);
+  return choice != nullptr && std::ranges::all_of(std::span(choice->operands).subspan(1), [&](Value fill) {
+           return std::isfinite(rewrite.scalar(fill).value_or(HUGE_VAL));
+         });
+}
+
+// With finite queries and keys, a softmax is NaN only along a row of the bias that is all -inf.
+Value zero_blind_queries(Rewriter& rewrite, Value attention, Value bias) {
+  if (bias == no_match || is_finite_mask(rewrite, bias)) return attention;
+  const int rank = rewrite.type(bias).rank();
+  const Value peak = rank == 0 ? bias : rewrite.make(ir::Reduce{ir::Reduction::max, {rank - 1}}, {bias});
+  const Value blind = rewrite.apply(Function::equal, {peak, rewrite.scalar_like(bias, -HUGE_VAL)});
+  return rewrite.apply(Function::where, {blind, rewrite.scalar_like(bias, 0), attention});
+}
+
 }  // namespace
 
 Value find_attention(Rewriter& rewrite, const Node& node) {
   const Value weights = node.input(0);
-  bool regrouped = is_regrouping(rewrite, rewrite[weights]);
-  const Value normalized = regrouped ? rewrite[weights].input(0) : weights;
-  const Node* softmax = rewrite.producer<ir::Softmax>(normalized);
+  auto [softmax, regrouped, guarded, shared] = trace_weights(rewrite, weights);
   if (softmax == nullptr || softmax->as<ir::Softmax>()->axis != softmax->type.rank() - 1) return no_match;
   std::vector<Step> steps;
   const Value product = find_product(rewrite, softmax->input(0), steps);
   if (product == no_match) return no_match;
 
-  bool shared = !rewrite.used_once(weights) || !rewrite.used_once(normalized) || !rewrite.used_once(product);
+  shared = shared || !rewrite.used_once(product);
   for (const Step& step : steps) {
     shared = shared || !rewrite.used_once(step.value);
     regrouped = regrouped || rewrite[step.value].is<ir::Reshape>();
@@ -190,7 +244,8 @@ Value find_attention(Rewriter& rewrite, const Node& node) {
   }
   std::vector<Value> operands{q, k, v};
   if (scores->bias != no_match) operands.push_back(scores->bias);
-  const Value result = rewrite.make(ir::Attention{scores->scale}, operands);
+  Value result = rewrite.make(ir::Attention{scores->scale}, operands);
+  if (guarded) result = zero_blind_queries(rewrite, result, scores->bias);
   return regrouped ? rewrite.reshape(result, node.type.shape) : result;
 }
 

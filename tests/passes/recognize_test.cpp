@@ -139,6 +139,30 @@ TEST_CASE("attention with a mask") {
                   "find-attention: the mask's fill is scaled");
 }
 
+TEST_CASE("attention whose weights are cleared of NaN") {
+  const auto guarded = [](const std::string& fill = "0") {
+    return "; w = softmax s axis=2; bad = not_equal w w; g = where bad " + fill +
+           " w; y = matmul g v; return y";
+  };
+  check_rewrite_on_finite_values(recognize, products + "s = mul p 0.5" + guarded(),
+                                 qkv + "y = attention q k v scale=0.5; return y");
+  const std::string lowest = "z = constant f32[] 0; e = where mask z -3e38; ";
+  check_rewrite_on_finite_values(recognize, products + lowest + "s = add p e" + guarded(),
+                                 qkv + lowest + "y = attention q k v e; return y");
+  // The first query sees no key.
+  const std::string blinding =
+      "i = iota length=n; seen = less 0 i; r = reshape seen [n,1]; e = where r c -inf; ";
+  check_rewrite_on_finite_values(
+      recognize, products + blinding + "s = add p e" + guarded(),
+      qkv + blinding +
+          "a = attention q k v e; top = max e [1]; o = equal top -inf; y = where o 0 a; return y");
+  check_unchanged(recognize, products + "s = add p b" + guarded("1"));
+  check_unchanged(recognize, products + "s = add p b" + guarded() + ", w");
+  check_unchanged(recognize, products + "s = add p b" + guarded() + ", bad");
+  check_unchanged(recognize, products + "s = add p b" + guarded() + ", g",
+                  "find-attention: the scores have another use");
+}
+
 TEST_CASE("attention's keys are one permute") {
   const std::string heads = "q = input f32[2,n,4]; k = input f32[n,2,4]; v = input f32[2,n,4]; ";
   check_rewrite(recognize, heads + "t = permute k [1,2,0]; s = matmul q t" + weighted,
