@@ -1,5 +1,5 @@
 # Precompiles the standard library and fmt, which are most of what the compiler reads in each source. Only a build of
-# Sinter by itself does so, and clang-tidy does not use them, so it reports a source that forgets an include.
+# Sinter by itself does so. They hide a forgotten include, which tools/lint reports.
 
 set(sinter_common_headers
   <algorithm> <array> <atomic> <bit> <charconv> <chrono> <cmath> <cstring> <deque> <filesystem> <fstream> <functional>

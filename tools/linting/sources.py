@@ -24,12 +24,14 @@ def includes(name: str) -> list[str]:
     return _INCLUDE.findall((ROOT / name).read_text(encoding="utf-8"))
 
 
+@functools.cache
 def project_includes(name: str) -> list[str]:
     """The project's own files that `name` includes directly, relative to the root."""
     paths = (path[1:].removeprefix(PREFIX) for path in includes(name) if path[1:].startswith(PREFIX))
     return [path for path in paths if (ROOT / path).is_file()]
 
 
+@functools.cache
 def include_closure(name: str) -> list[str]:
     """`name` and every file of the project that it includes, directly or not."""
     found = {name}
