@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 import torch
-from options import built_program
-from process import ROOT, BenchError, output_of
+from options import add_build_option, built_program
+from process import BenchError, exit_on_error, output_of
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -131,19 +130,15 @@ def check_files(build: Path, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench/run agreement", description=__doc__)
-    parser.add_argument(
-        "--build", type=Path, default=ROOT / "build", metavar="DIR", help="Sinter's build folder"
-    )
+    add_build_option(parser)
     build = parser.parse_args().build
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            check_files(build, Path(scratch))
-            # Not the MLP: once rounding tips one ReLU the other way, even PyTorch's own f32 and f64 losses
-            # drift apart by a third of the tolerance.
-            check_losses(TRAININGS["transformer"], build, Path(scratch))
-    except (BenchError, OSError) as error:
-        sys.exit(f"agreement: {error}")
+    with tempfile.TemporaryDirectory() as scratch:
+        check_files(build, Path(scratch))
+        # Not the MLP: once rounding tips one ReLU the other way, even PyTorch's own f32 and f64 losses
+        # drift apart by a third of the tolerance.
+        check_losses(TRAININGS["transformer"], build, Path(scratch))
 
 
 if __name__ == "__main__":
-    main()
+    with exit_on_error("agreement"):
+        main()

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import chart
 import report
+from command import measure_each
 from contender import Contender
 from measure import Method
 from options import built_program, parse_arguments
 from page import PAGE, page_with, replace_file
 from peers import PEERS
-from process import BenchError, output_of
+from process import exit_on_error, output_of
 from workloads import EMPTY, WORKLOADS, prepare
 
 MARKER = "bench"
@@ -29,20 +30,15 @@ def choose_method(arguments: argparse.Namespace) -> Method:
     return Method(contenders, limits, arguments.rounds, arguments.seconds)
 
 
-def run(arguments: argparse.Namespace, scratch: Path) -> None:
+def main() -> None:
+    arguments = parse_arguments("tools/bench/run", __doc__, [workload.name for workload in WORKLOADS])
     method = choose_method(arguments)
-    if arguments.write:
-        page_with(MARKER, "")  # to fail now, and not after the measurements
-    results = []
-    for workload in WORKLOADS:
-        if workload.name not in arguments.workloads:
-            continue
-        files = prepare(workload, scratch / workload.name)
-        for threads in sorted(set(arguments.threads)):
-            print(f"bench: {workload.title}, threads: {threads}", file=sys.stderr)
-            results.append(method.measure(workload, files, threads))
-    empty = prepare(EMPTY, scratch / EMPTY.name)
-    call_ms = {peer.title: peer.time(empty, 1, method.seconds).median_ms for peer in method.contenders[1:]}
+    results = measure_each(arguments, MARKER, WORKLOADS, prepare, method.measure)
+    with tempfile.TemporaryDirectory() as scratch:
+        empty = prepare(EMPTY, Path(scratch))
+        call_ms = {
+            peer.title: peer.time(empty, 1, method.seconds).median_ms for peer in method.contenders[1:]
+        }
 
     text = report.markdown(method, results, call_ms)
     print(text, end="")
@@ -52,14 +48,6 @@ def run(arguments: argparse.Namespace, scratch: Path) -> None:
         replace_file(PAGE, page_with(MARKER, f"\n{text}\n![The ratios as a bar chart](performance.svg)\n\n"))
 
 
-def main() -> None:
-    arguments = parse_arguments("tools/bench/run", __doc__, [workload.name for workload in WORKLOADS])
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            run(arguments, Path(scratch))
-    except (BenchError, OSError) as error:
-        sys.exit(f"bench: {error}")
-
-
 if __name__ == "__main__":
-    main()
+    with exit_on_error("bench"):
+        main()

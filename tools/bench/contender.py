@@ -54,6 +54,11 @@ class Contender:
         return Timing(report["median_ms"], report["compile_ms"], report["peak_rss_bytes"])
 
 
+def largest_share(actual: NDArray[Any], expected: NDArray[Any]) -> float:
+    """The largest difference, as a share of the largest expected magnitude."""
+    return float(np.abs(actual - expected).max() / np.abs(expected).max())
+
+
 def disagreement(
     actual: Sequence[NDArray[Any]], expected: Sequence[NDArray[Any]], tolerance: float = TOLERANCE
 ) -> str | None:

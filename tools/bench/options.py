@@ -9,6 +9,12 @@ from pathlib import Path
 from process import ROOT, BenchError
 
 
+def add_build_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--build", type=Path, default=ROOT / "build", metavar="DIR", help="Sinter's build folder"
+    )
+
+
 def parse_arguments(command: str, description: str, names: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=command, description=description)
     cores = len(os.sched_getaffinity(0))
@@ -29,7 +35,7 @@ def parse_arguments(command: str, description: str, names: Sequence[str]) -> arg
         "--isa",
         help="restricts Sinter, but neither the peers nor the limit, to an instruction set such as avx2",
     )
-    add("--build", type=Path, default=ROOT / "build", metavar="DIR", help="Sinter's build folder")
+    add_build_option(parser)
     add("--write", action="store_true", help="also put the results in docs/performance.md")
     arguments = parser.parse_args()
     if not all(1 <= threads <= cores for threads in arguments.threads):

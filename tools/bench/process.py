@@ -4,8 +4,9 @@ import json
 import os
 import shlex
 import subprocess
-from collections.abc import Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,14 @@ ENVIRONMENT = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
 
 class BenchError(Exception):
     """Why no trustworthy result can be given."""
+
+
+@contextmanager
+def exit_on_error(program: str) -> Iterator[None]:
+    try:
+        yield
+    except (BenchError, OSError) as error:
+        sys.exit(f"{program}: {error}")
 
 
 def output_of(command: Sequence[str | Path]) -> str:

@@ -1,24 +1,24 @@
 """Times training steps of Sinter and of PyTorch from the same weights, and prints the results as Markdown."""
 
-import argparse
 import importlib.metadata
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import report
+from command import measure_each
 from contender import Contender, Timing
 from measure import Method, Result, Work
 from options import built_program, parse_arguments
 from page import PAGE, page_with, replace_file
-from process import ENVIRONMENT, ROOT, BenchError, Dialogue, output_of
+from process import ENVIRONMENT, ROOT, BenchError, Dialogue, exit_on_error, output_of
 from tables import figure, table
-from torch_models import TRAININGS
+from torch_models import TRAININGS, Training
 
 MARKER = "training"
 COMPARED_STEPS = 4
@@ -137,7 +137,8 @@ def markdown(method: Method, outcomes: Sequence[Outcome]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def run(arguments: argparse.Namespace, scratch: Path) -> None:
+def main() -> None:
+    arguments = parse_arguments("tools/bench/run training", __doc__, list(TRAININGS))
     # Compiling the transformer takes torch.compile minutes, and its own cache is in a temporary folder.
     ENVIRONMENT.setdefault("TORCHINDUCTOR_CACHE_DIR", str(ROOT / ".cache/bench/inductor"))
     contenders = [
@@ -148,30 +149,14 @@ def run(arguments: argparse.Namespace, scratch: Path) -> None:
     method = Method(
         contenders, built_program(arguments.build, "sinter_limits"), arguments.rounds, arguments.seconds
     )
-    if arguments.write:
-        page_with(MARKER, "")  # to fail now, and not after the measurements
-    outcomes = []
-    for training in TRAININGS.values():
-        if training.name not in arguments.workloads:
-            continue
-        files = training.write_files(scratch)
-        for threads in sorted(set(arguments.threads)):
-            print(f"bench: {training.title}, threads: {threads}", file=sys.stderr)
-            outcomes.append(measure(method, training, files, threads))
+    trainings = list(TRAININGS.values())
+    outcomes = measure_each(arguments, MARKER, trainings, Training.write_files, partial(measure, method))
     text = markdown(method, outcomes)
     print(text, end="")
     if arguments.write:
         replace_file(PAGE, page_with(MARKER, f"\n{text}\n"))
 
 
-def main() -> None:
-    arguments = parse_arguments("tools/bench/run training", __doc__, list(TRAININGS))
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            run(arguments, Path(scratch))
-    except (BenchError, OSError) as error:
-        sys.exit(f"bench: {error}")
-
-
 if __name__ == "__main__":
-    main()
+    with exit_on_error("bench"):
+        main()

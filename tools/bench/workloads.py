@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import onnx
 import onnx.parser
 from contender import Files
+from exports import Export, make_missing
 from measure import Work
 from numpy.typing import NDArray
 from process import ROOT, output_of
@@ -22,6 +22,8 @@ ROWS, COLUMNS = 4096, 1024
 MATRIX = f"float[{ROWS},{COLUMNS}]"
 MATRIX_BYTES = 4 * ROWS * COLUMNS
 
+GPT2_VOCABULARY = 50257
+
 
 @dataclass(frozen=True)
 class Workload(Work):
@@ -29,7 +31,6 @@ class Workload(Work):
 
 
 def prepare(workload: Workload, folder: Path) -> Files:
-    folder.mkdir(parents=True)
     model, inputs = workload.make(np.random.default_rng(0))
     if not isinstance(model, Path):
         onnx.save(model, folder / "model.onnx")
@@ -52,22 +53,51 @@ def from_text(graph: str, weights: Arrays | None = None) -> onnx.ModelProto:
     return model
 
 
-def minilm_parts(batch: int, tokens: int, random: np.random.Generator) -> Parts:
+def exported(network: str) -> Path:
+    export = Export(network)
+    make_missing([export])
+    return export.model
+
+
+def transformer_flops(layers: int, width: int, batch: int, tokens: int) -> int:
+    """With the usual feed-forward of four times the width."""
+    return 2 * layers * batch * tokens * (12 * width * width + 2 * tokens * width)
+
+
+def sentences(batch: int, tokens: int, random: np.random.Generator) -> Arrays:
     ids = random.integers(1000, 30000, (batch, tokens), dtype=np.int64)
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-    return Path(output_of([ROOT / "tools/fetch-model", "minilm"]).strip()), inputs
+    return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
 
 
 def minilm(batch: int, tokens: int) -> Workload:
-    layers, width, hidden = 6, 384, 1536
-    products_per_token = 4 * width * width + 2 * width * hidden + 2 * tokens * width
-    return Workload(
-        f"minilm-{batch}x{tokens}",
-        f"MiniLM {batch}x{tokens}",
-        partial(minilm_parts, batch, tokens),
-        is_model=True,
-        flops=2 * layers * batch * tokens * products_per_token,
-    )
+    def make(random: np.random.Generator) -> Parts:
+        model = Path(output_of([ROOT / "tools/fetch-model", "minilm"]).strip())
+        return model, sentences(batch, tokens, random)
+
+    flops = transformer_flops(6, 384, batch, tokens)
+    return Workload(f"minilm-{batch}x{tokens}", f"MiniLM {batch}x{tokens}", make, is_model=True, flops=flops)
+
+
+def bert_base(random: np.random.Generator) -> Parts:
+    return exported("bert_base"), sentences(1, 128, random)
+
+
+def classifier(network: str, title: str, batch: int, flops_per_image: int) -> Workload:
+    def make(random: np.random.Generator) -> Parts:
+        return exported(network), {"pixel_values": normal(random, batch, 3, 224, 224)}
+
+    name = f"{network.replace('_', '-')}-{batch}"
+    return Workload(name, f"{title}, batch {batch}", make, is_model=True, flops=batch * flops_per_image)
+
+
+def gpt2_prompt(random: np.random.Generator) -> Parts:
+    inputs = {
+        "input_ids": random.integers(GPT2_VOCABULARY, size=(1, 128), dtype=np.int64),
+        "attention_mask": np.ones((1, 128), np.int64),
+        "position_ids": np.arange(128, dtype=np.int64)[None],
+    }
+    past = [f"past_key_values.{layer}.{part}" for layer in range(12) for part in ("key", "value")]
+    return exported("gpt2"), inputs | dict.fromkeys(past, np.zeros((1, 12, 0, 64), np.float32))
 
 
 def chain(random: np.random.Generator) -> Parts:
@@ -115,6 +145,21 @@ WORKLOADS = [
     minilm(1, 16),
     minilm(1, 128),
     minilm(16, 128),
+    Workload(
+        "bert-base", "BERT base 1x128", bert_base, is_model=True, flops=transformer_flops(12, 768, 1, 128)
+    ),
+    classifier("vit_base", "ViT base", 1, transformer_flops(12, 768, 1, 197) + 2 * 196 * 768 * 768),
+    # A convolution counts as computed directly. These multiply-adds are the ones that torchvision lists.
+    *(classifier("resnet18", "ResNet-18", batch, 2 * 1_814_000_000) for batch in (1, 8)),
+    *(classifier("resnet50", "ResNet-50", batch, 2 * 4_089_000_000) for batch in (1, 8)),
+    classifier("mobilenet_v2", "MobileNetV2", 1, 2 * 301_000_000),
+    Workload(
+        "gpt2-prompt",
+        "GPT-2, a prompt of 128",
+        gpt2_prompt,
+        is_model=True,
+        flops=transformer_flops(12, 768, 1, 128) + 2 * 128 * 768 * GPT2_VOCABULARY,
+    ),
     Workload("chain", f"9-op chain {ROWS}x{COLUMNS}", chain, bytes_moved=3 * MATRIX_BYTES),
     Workload("softmax", f"Softmax {ROWS}x{COLUMNS}", softmax, bytes_moved=2 * MATRIX_BYTES),
     Workload("layer-norm", f"Layer norm {ROWS}x{COLUMNS}", layer_norm, bytes_moved=2 * MATRIX_BYTES),

@@ -1,0 +1,1 @@
+"""Networks of torchvision, timm and transformers, and their export to ONNX."""
