@@ -70,6 +70,8 @@ endforeach()
 configure_file(cuda/prelude/prelude.cpp.in cuda_prelude.cpp @ONLY)
 target_sources(sinter_codegen PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/cuda_prelude.cpp)
 
+include(inspect/page/page.cmake)
+
 if(SINTER_WITH_CUDA)
   target_sources(sinter_codegen PRIVATE cuda/nvrtc.cpp)
 else()

@@ -1,0 +1,44 @@
+// Numbers and names, as short text.
+
+function threeDigits(value) {
+  return value >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3)));
+}
+
+function scaled(value, base, units) {
+  let step = 0;
+  for (; value >= base && step + 1 < units.length; ++step) value /= base;
+  return `${threeDigits(value)} ${units[step]}`;
+}
+
+const formatBytes = (bytes) => scaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']);
+const formatFlops = (flops) => scaled(flops, 1000, ['FLOP', 'kFLOP', 'MFLOP', 'GFLOP', 'TFLOP']);
+const formatTime = (milliseconds) => scaled(milliseconds * 1000, 1000, ['µs', 'ms', 's']);
+const formatShare = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
+const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const largest = (values, least = -Infinity) => values.reduce((a, b) => Math.max(a, b), least);
+const smallest = (values, most = Infinity) => values.reduce((a, b) => Math.min(a, b), most);
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+// The item with the lowest cost, and the first of several; undefined if there is none.
+function cheapest(items, costOf) {
+  const costs = items.map(costOf);
+  return items[costs.indexOf(smallest(costs))];
+}
+
+function keepStart(text, length) {
+  const characters = [...visible(text)];
+  return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : characters.join('');
+}
+
+function keepEnd(text, length) {
+  const characters = [...visible(text)];
+  return characters.length > length ? `…${characters.slice(1 - length).join('')}` : characters.join('');
+}
+
+// The module that an origin names: "encoder/layer.0/query" for the ONNX node "/encoder/layer.0/query/MatMul", and
+// "encoder.0.query" for "model.cpp:41, in encoder.0.query". Any other origin stands for itself.
+function scopeOf(origin = '') {
+  return (/^.*?:\d+, in (.+)$/s.exec(origin) ?? /^\/(.+)\/[^/]*$/s.exec(origin))?.[1] ?? origin;
+}

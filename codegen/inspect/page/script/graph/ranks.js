@@ -1,0 +1,58 @@
+// The layout's first step: gives each box a row, and each long edge a waypoint in every row that it passes.
+
+// More edges than this beside the cards cannot be followed by eye, as a backward pass's saved values cannot.
+const mostLanes = 6;
+
+// A box goes as high as its sources allow, and then sinks towards its users if that shortens edges or costs nothing.
+function assignRanks(bands) {
+  let top = 0;
+  for (const band of bands) {
+    for (const box of band.boxes) box.rank = largest(box.incoming.map((edge) => edge.from.rank + 1), top);
+    const bottom = largest(band.boxes.map((box) => box.rank));
+    for (const box of band.boxes.toReversed()) {
+      if (box.outgoing.length === 0 || box.outgoing.length < box.incoming.length) continue;
+      box.rank = smallest(box.outgoing.map((edge) => edge.to.rank - 1), bottom);
+    }
+    [band.top, band.bottom] = [top, bottom];
+    top = bottom + 1;
+  }
+  return top;
+}
+
+// The edges that leave one box share a lane. Shorter edges get lanes first; one that finds no room is `distant`,
+// and is drawn only while one of its ends is selected.
+function assignLanes(edges, rankCount) {
+  const lanes = new Array(rankCount).fill(0);
+  const span = (edge) => edge.to.rank - edge.from.rank;
+  for (const edge of edges.toSorted((a, b) => span(a) - span(b))) {
+    const {from, to} = edge;
+    const first = (from.laneEnd ?? from.rank) + 1;
+    edge.distant = span(edge) > 3 && lanes.slice(first, to.rank).some((count) => count >= mostLanes);
+    if (edge.distant) continue;
+    for (let rank = first; rank < to.rank; ++rank) ++lanes[rank];
+    from.laneEnd = to.rank - 1;
+  }
+}
+
+// Rows of vertices, which are boxes and waypoints. Each lists its neighbours in the rows `above` and `below`.
+function buildRows({bands, boxes, edges}) {
+  const rows = Array.from({length: assignRanks(bands)}, () => []);
+  assignLanes(edges, rows.length);
+  const link = (upper, lower) => {
+    upper.below.push(lower);
+    lower.above.push(upper);
+  };
+  for (const box of boxes) rows[box.rank].push(Object.assign(box, {above: [], below: [], lane: [box]}));
+  for (const edge of edges.filter(({distant}) => !distant)) {
+    const {lane, rank} = edge.from;
+    while (rank + lane.length < edge.to.rank) {
+      const waypoint = {rank: rank + lane.length, width: 0, above: [], below: []};
+      link(lane.at(-1), waypoint);
+      rows[waypoint.rank].push(waypoint);
+      lane.push(waypoint);
+    }
+    edge.last = lane[edge.to.rank - rank - 1];
+    link(edge.last, edge.to);
+  }
+  return rows;
+}
