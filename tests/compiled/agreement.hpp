@@ -1,4 +1,4 @@
-// The assertion that the compiled suites share.
+// The assertion that the compiled suites share, and the runs and ways that they give it.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -28,6 +28,24 @@ inline std::vector<Tensor> random_inputs(const Graph& graph, const Bindings& siz
     inputs.push_back(random.tensor(input.dtype(), evaluate(input.shape(), sizes)));
   }
   return inputs;
+}
+
+// A run for each row of `sizes`, which gives the symbols `names` their values.
+Runs runs_at(const Graph& graph, const std::vector<std::string>& names, const std::vector<Extents>& sizes) {
+  Runs runs;
+  for (const Extents& row : sizes) {
+    Bindings bindings;
+    for (std::size_t i = 0; i < names.size(); ++i) bindings.set(names[i], row[i]);
+    runs.push_back(random_inputs(graph, bindings));
+  }
+  return runs;
+}
+
+// Three threads, so that work is also split unevenly.
+std::vector<Way> threaded_targets() {
+  std::vector<Way> ways = each_target();
+  for (Way& way : ways) way.threads = 3;
+  return ways;
 }
 
 }  // namespace sinter::test

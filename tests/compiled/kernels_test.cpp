@@ -7,17 +7,6 @@ namespace {
 
 using Sizes = std::vector<Extents>;
 
-// A run for each row of `sizes`, which gives the symbols `names` their values.
-Runs runs_at(const Graph& graph, const std::vector<std::string>& names, const Sizes& sizes) {
-  Runs runs;
-  for (const Extents& row : sizes) {
-    Bindings bindings;
-    for (std::size_t i = 0; i < names.size(); ++i) bindings.set(names[i], row[i]);
-    runs.push_back(random_inputs(graph, bindings));
-  }
-  return runs;
-}
-
 // 0 to `last`, then `more`.
 Sizes each_size_to(std::int64_t last, const Extents& more = {}) {
   Sizes sizes;
@@ -28,13 +17,6 @@ Sizes each_size_to(std::int64_t last, const Extents& more = {}) {
 
 GraphTensor weight(Graph& graph, const Extents& extents, DType dtype = DType::f32) {
   return graph.constant(Random(graph.ir().size()).tensor(dtype, extents));
-}
-
-// Three threads, so that work is also split unevenly.
-std::vector<Way> threaded_targets() {
-  std::vector<Way> ways = each_target();
-  for (Way& way : ways) way.threads = 3;
-  return ways;
 }
 
 TEST_CASE("pointwise loops at every length of tail") {

@@ -16,8 +16,12 @@ class KnownValues {
     return graph.input("x" + std::to_string(inputs_.size()), std::move(shape), dtype);
   }
 
+  GraphTensor given(const Extents& extents, const std::vector<double>& values, DType dtype = DType::f32) {
+    return input(to_shape(extents), tensor_of(dtype, extents, values));
+  }
+
   GraphTensor vector(const std::vector<double>& values, DType dtype = DType::f32) {
-    return input({std::ssize(values)}, tensor_of(dtype, {std::ssize(values)}, values));
+    return given({std::ssize(values)}, values, dtype);
   }
 
   // An input that holds 1, 2, 3, ... in row-major order.
@@ -39,10 +43,19 @@ class KnownValues {
     expected_.push_back(tensor_of(result.dtype(), extents, values));
   }
 
+  // For a result whose shape is not in question.
+  void expect(const GraphTensor& result, const std::vector<double>& values) {
+    expect(result, evaluate(result.shape(), sizes_), values);
+  }
+
   // Uncompiled and compiled, with passes on and off. A fault counts the outputs from 0.
   void check(double tolerance = 0) const {
     const std::array ways{Way{.passes = false}, Way{}, Way{.target = native_target(), .passes = false},
                           Way{native_target()}};
+    check(ways, tolerance);
+  }
+
+  void check(std::span<const Way> ways, double tolerance = 0) const {
     const Trial trial{inputs_, Expectation(expected_, tolerance)};
     const Comparison result = compare_ways(graph.ir(), {&trial, 1}, ways);
     CHECK_MESSAGE(result.agrees(), result.faults);

@@ -7,7 +7,7 @@
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pipeline.hpp"
-#include "sinter/tests/compiled/agreement.hpp"
+#include "sinter/tests/compiled/known_values.hpp"
 
 namespace sinter::test {
 namespace {
@@ -19,25 +19,7 @@ GraphTensor linear_scan(const GraphTensor& a, const GraphTensor& b, int axis, bo
   return make_op(ir::Scan{ir::ScanKind::linear, axis, reverse}, {a, b}, Location::current());
 }
 
-// Three threads, so that work is also split unevenly.
-std::vector<Way> threaded_targets() {
-  std::vector<Way> ways = each_target();
-  for (Way& way : ways) way.threads = 3;
-  return ways;
-}
-
 std::vector<Way> native_way() { return {{.target = native_target(), .threads = 3}}; }
-
-// A run for each row of `sizes`, which gives the symbols `names` their values.
-Runs runs_at(const Graph& graph, const std::vector<std::string>& names, const std::vector<Extents>& sizes) {
-  Runs runs;
-  for (const Extents& row : sizes) {
-    Bindings bindings;
-    for (std::size_t i = 0; i < names.size(); ++i) bindings.set(names[i], row[i]);
-    runs.push_back(random_inputs(graph, bindings));
-  }
-  return runs;
-}
 
 // Indices from `-extent` to below `extent`.
 Tensor random_indices(const Extents& extents, std::int64_t extent) {
@@ -47,34 +29,11 @@ Tensor random_indices(const Extents& extents, std::int64_t extent) {
   return indices;
 }
 
-// A graph whose outputs are known exactly, without the reference evaluator.
-class KnownValues {
- public:
-  GraphTensor given(const Extents& extents, const std::vector<double>& values, DType dtype = DType::f32) {
-    inputs_.push_back(tensor_of(dtype, extents, values));
-    return graph_.input("x" + std::to_string(inputs_.size()), to_shape(extents), dtype);
-  }
-
-  void expect(const GraphTensor& result, const std::vector<double>& values) {
-    result.retrieve();
-    outputs_.push_back(tensor_of(result.dtype(), evaluate(result.shape(), {}), values));
-  }
-
-  // By the reference evaluator, and compiled with passes on, with them off, and with the values as constants.
-  void check() const {
-    const Target target = native_target();
-    const std::vector<Way> ways{
-        {}, {target}, {.target = target, .passes = false}, {.target = target, .constants = true}};
-    const Comparison result =
-        compare_ways(graph_.ir(), std::vector<Trial>{{inputs_, Expectation(outputs_)}}, ways);
-    CHECK_MESSAGE(result.agrees(), result.faults);
-  }
-
- private:
-  Graph graph_;
-  std::vector<Tensor> inputs_;
-  std::vector<Tensor> outputs_;
-};
+// The reference evaluator, and compiled with passes on, with them off, and with the values as constants.
+std::vector<Way> exact_ways() {
+  const Target target = native_target();
+  return {{}, {target}, {.target = target, .passes = false}, {.target = target, .constants = true}};
+}
 
 std::string families_of(const Graph& graph) {
   std::string text;
@@ -98,7 +57,7 @@ TEST_CASE("scans give the values worked out by hand") {
   known.expect(linear_scan(known.given({4}, {NAN, 2, 0, -1}), x, 0), {1, 4, 3, 1});
   known.expect(cumsum(known.given({4}, {-0.0, -0.0, HUGE_VAL, -HUGE_VAL})), {-0.0, -0.0, HUGE_VAL, NAN});
   known.expect(cumsum(known.given({3}, {100, 100, 100}, DType::i8)), {100, -56, 44});
-  known.check();
+  known.check(exact_ways());
 }
 
 TEST_CASE("sorts give the values worked out by hand") {
@@ -109,7 +68,7 @@ TEST_CASE("sorts give the values worked out by hand") {
   const TopK top = top_k(known.given({3, 2}, {5, -1, 7, -1, 7, -3}, DType::i32), 2, 0);
   known.expect(top.values, {7, -1, 7, -1});
   known.expect(top.indices, {1, 0, 2, 1});
-  known.check();
+  known.check(exact_ways());
 }
 
 TEST_CASE("scatters give the values worked out by hand") {
@@ -125,7 +84,7 @@ TEST_CASE("scatters give the values worked out by hand") {
   const GraphTensor places = known.given({2, 3}, {1, 1, 0, 0, 0, 0}, DType::u8);
   known.expect(scatter_elements(x, places, transpose(updates), 1), {3, 2, 9, 4, 5, 6});
   known.expect(grad(sum(gather(x, rows)), x), {1, 1, 0, 0, 2, 2});
-  known.check();
+  known.check(exact_ways());
 }
 
 TEST_CASE("16-bit sums accumulate in f32 or better") {
@@ -136,7 +95,7 @@ TEST_CASE("16-bit sums accumulate in f32 or better") {
   const GraphTensor places = known.given({count}, std::vector<double>(count, 1), DType::i64);
   known.expect(scatter(known.given({2}, {0, 0}, DType::bf16), places, ones, 0, ScatterMode::add), {0, count});
   known.expect(slice(cumsum(ones), 0, {.start = -1}), {count});
-  known.check();
+  known.check(exact_ways());
 }
 
 TEST_CASE("a long line's cumsum is rounded once") {
