@@ -5,6 +5,7 @@
 #include "sinter/graph/gradient.hpp"
 #include "sinter/graph/origin_scope.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/widened.hpp"
 
 namespace sinter::nn {
 namespace {
@@ -22,8 +23,6 @@ void expect_shape(std::string_view loss, const GraphTensor& x, const GraphTensor
   for (Requirement& requirement : check.take_requirements()) state.graph.require(std::move(requirement));
 }
 
-GraphTensor widen(const GraphTensor& x) { return cast(x, arithmetic_dtype(x.dtype())); }
-
 GraphTensor reduce(const GraphTensor& losses, Reduction reduction) {
   if (reduction == Reduction::none) return losses;
   return reduction == Reduction::sum ? sum(losses) : mean(losses);
@@ -38,8 +37,8 @@ GraphTensor paired_loss(std::string_view loss, const GraphTensor& x, const Graph
     reject(ErrorCode::type_mismatch, loss, fmt::format("the target must be {}", x.dtype()), target, location);
   expect_shape(loss, x, target, x.shape(), location);
   const OriginScope origin(x, location);
-  const GraphTensor wide = widen(x);
-  return cast(compute(wide, widen(target)), x.dtype());
+  const GraphTensor wide = widened(x);
+  return cast(compute(wide, widened(target)), x.dtype());
 }
 
 // At 0 the gradient is 0/0, which goes into the detached branch and is lost there.
@@ -152,7 +151,7 @@ GraphTensor cross_entropy(const GraphTensor& logits, const GraphTensor& target,
   rows.erase(rows.begin() + axis);
   expect_shape(loss, logits, target, rows, location);
   const OriginScope origin(logits, location);
-  return cast(label_cross_entropy(log_softmax(widen(logits), axis), target, axis, options), logits.dtype());
+  return cast(label_cross_entropy(log_softmax(widened(logits), axis), target, axis, options), logits.dtype());
 }
 
 }  // namespace sinter::nn

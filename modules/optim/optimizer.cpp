@@ -5,12 +5,11 @@
 #include "sinter/graph/gradient/flow.hpp"
 #include "sinter/graph/origin_scope.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/widened.hpp"
 #include "sinter/modules/optim/optim.hpp"
 
 namespace sinter::optim {
 namespace {
-
-GraphTensor widen(const GraphTensor& x) { return cast(x, arithmetic_dtype(x.dtype())); }
 
 Tensor checked_rate(double rate) {
   if (!(rate >= 0) || std::isinf(rate))
@@ -111,7 +110,7 @@ void Optimizer::apply(const std::vector<GraphTensor>& gradients, const Clipping&
       fail(ErrorCode::shape_mismatch, "apply: '{}' is {}, but its gradient is {} ({})", names_[i],
            parameters_[i].type(), gradients[i].type(), place);
     }
-    wide.push_back(widen(gradients[i]));
+    wide.push_back(widened(gradients[i]));
   }
   wide = clip_gradients(std::move(wide), clipping);
   applied_ = true;
@@ -124,7 +123,8 @@ void Optimizer::apply(const std::vector<GraphTensor>& gradients, const Clipping&
       return buffers_.emplace_back(fmt::format("{}.{}", names_[i], name), step_.graph().state("", zeros))
           .second;
     };
-    const GraphTensor next = next_value({widen(parameter.updated()), wide[i], learning_rate_, count, buffer});
+    const GraphTensor next =
+        next_value({widened(parameter.updated()), wide[i], learning_rate_, count, buffer});
     parameter.update(cast(next, parameter.dtype()));
   }
 }
@@ -157,7 +157,7 @@ std::vector<GraphTensor> clip_gradients(std::vector<GraphTensor> gradients, cons
   if (!clipping.norm) return gradients;
   GraphTensor total = gradients.front().graph().scalar(0, DType::f64);
   for (const GraphTensor& gradient : gradients)
-    total = total + cast(sum(square(widen(gradient))), DType::f64);
+    total = total + cast(sum(square(widened(gradient))), DType::f64);
   constexpr double guard = 1e-6;  // PyTorch's
   const GraphTensor factor = minimum(*clipping.norm / (sqrt(total) + guard), 1);
   for (GraphTensor& gradient : gradients) gradient = gradient * cast(factor, gradient.dtype());

@@ -2,13 +2,12 @@
 // would.
 #include <numeric>
 
+#include "sinter/graph/widened.hpp"
 #include "sinter/passes/backward/rules.hpp"
 #include "sinter/passes/engine/rewriter.hpp"
 
 namespace sinter::passes::backward {
 namespace {
-
-GraphTensor widen(const GraphTensor& x) { return cast(x, arithmetic_dtype(x.dtype())); }
 
 GraphTensor gradient_for(const GraphTensor& x, const GraphTensor& stretched) {
   return cast(sum_to(stretched, x.shape()), x.dtype());
@@ -41,14 +40,14 @@ std::optional<Chain> swish(const Forward& graph, Value last) {
 // dx = r * (h - mean(h) - n * mean(h * n)), without mean(h) for an RMS norm. Only x is kept.
 InputGradients norm_gradients(const BackwardCall& call, int axis, double epsilon, bool centres,
                               bool has_weight) {
-  const GraphTensor x = widen(call.inputs[0]);
-  const GraphTensor g = widen(call.gradient);
+  const GraphTensor x = widened(call.inputs[0]);
+  const GraphTensor g = widened(call.gradient);
   std::vector<int> axes(x.rank() - axis);
   std::iota(axes.begin(), axes.end(), axis);
   const GraphTensor centred = centres ? x - mean(x, axes, true) : x;
   const GraphTensor scale = 1 / sqrt(mean(square(centred), axes, true) + epsilon);
   const GraphTensor normalized = centred * scale;
-  const GraphTensor h = has_weight ? g * widen(call.inputs[1]) : g;
+  const GraphTensor h = has_weight ? g * widened(call.inputs[1]) : g;
   const GraphTensor direct = centres ? h - mean(h, axes, true) : h;
   const GraphTensor along = mean(h * normalized, axes, true);
   InputGradients gradients{gradient_for(call.inputs[0], scale * (direct - normalized * along))};
@@ -79,14 +78,14 @@ std::optional<Chain> norm(const Forward& graph, Value last) {
 // With the weights p recomputed, the scores' gradient is p * (g v^T - sum(g * y)).
 InputGradients attention_gradients(const BackwardCall& call, double scale) {
   const std::vector<GraphTensor>& in = call.inputs;
-  const GraphTensor q = widen(in[0]);
-  const GraphTensor k = widen(in[1]);
-  const GraphTensor g = widen(call.gradient);
-  const GraphTensor expected = sum(g * widen(call.output), -1, true);
+  const GraphTensor q = widened(in[0]);
+  const GraphTensor k = widened(in[1]);
+  const GraphTensor g = widened(call.gradient);
+  const GraphTensor expected = sum(g * widened(call.output), -1, true);
   const GraphTensor scores = matmul(q, transpose(k)) * scale;
-  const GraphTensor weights = softmax(in.size() > 3 ? scores + widen(in[3]) : scores);
+  const GraphTensor weights = softmax(in.size() > 3 ? scores + widened(in[3]) : scores);
   const GraphTensor of_values = gradient_for(in[2], matmul(transpose(weights), g));
-  const GraphTensor of_scores = weights * (matmul(g, transpose(widen(in[2]))) - expected);
+  const GraphTensor of_scores = weights * (matmul(g, transpose(widened(in[2]))) - expected);
   const GraphTensor of_queries = gradient_for(in[0], matmul(of_scores, k) * scale);
   InputGradients gradients{of_queries, gradient_for(in[1], matmul(transpose(of_scores), q) * scale),
                            of_values};

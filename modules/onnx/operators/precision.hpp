@@ -1,13 +1,11 @@
 // The precision in which an operator of several steps works, so that its result is rounded only once.
 #pragma once
 
+#include "sinter/graph/widened.hpp"
 #include "sinter/modules/onnx/call.hpp"
 #include "sinter/modules/onnx/tensor_reader.hpp"
 
 namespace sinter::onnx {
-
-// A 16-bit float as f32, and anything else as it is.
-inline GraphTensor widened(const GraphTensor& x) { return cast(x, arithmetic_dtype(x.dtype())); }
 
 // Sinter computes in f32 or wider, which serves any precision that a model may ask for but f64.
 inline GraphTensor at_precision(const GraphTensor& x, DType wanted) {
