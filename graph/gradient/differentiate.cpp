@@ -5,6 +5,7 @@
 #include "sinter/graph/gradient/flow.hpp"
 #include "sinter/graph/gradient/rules/rules.hpp"
 #include "sinter/graph/gradient/sweep.hpp"
+#include "sinter/graph/ir/copier.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
 
@@ -18,10 +19,12 @@ constexpr std::string_view origin_prefix = "gradient of ";
 class Expansion {
  public:
   explicit Expansion(const ir::Graph& graph)
-      : source_(graph), differentiated_(differentiated_nodes(graph)), observed_(graph), copies_(graph) {
+      : source_(graph),
+        differentiated_(differentiated_nodes(graph)),
+        observed_(graph),
+        copies_(graph, target_.graph()) {
     for (const Value value : observed_values(graph)) observed_[value] = true;
-    target_.graph() = graph.successor();
-    for (const Requirement& requirement : graph.requirements()) target_.graph().require(requirement);
+    target_.graph() = start_copy(graph);
   }
 
   ir::Graph run() && {
@@ -29,15 +32,13 @@ class Expansion {
       copies_[value] = expand(value);
       if (observed_[value]) target_.observe(copies_[value]);
     }
-    for (const ir::Output& output : source_.outputs())
-      target_.graph().add_output(output.name, copies_[output.value], output.role);
+    copies_.copy_outputs(source_.outputs());
     return std::move(target_.graph());
   }
 
  private:
   Value expand(Value value) {
-    ir::Node node = source_[value];
-    for (Value& operand : node.operands) operand = copies_[operand];
+    ir::Node node = copies_.translate(value);
     ir::Builder build(target_.graph(), node.origins);
     if (node.is<ir::Backward>()) {
       sweeps_.emplace(value, Sweep(target_, node.input(0), node.input(1)));
@@ -74,8 +75,8 @@ class Expansion {
   const ir::Graph& source_;
   ir::ValueMap<bool> differentiated_;
   ir::ValueMap<bool> observed_;
-  ir::ValueMap<Value> copies_;
   Tape target_;
+  ir::Copier copies_;
   std::map<Value, Sweep> sweeps_;
 };
 

@@ -1,6 +1,7 @@
 #include "sinter/graph/ir/transform.hpp"
 
 #include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/ir/copier.hpp"
 #include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
@@ -10,14 +11,11 @@ namespace {
 
 Graph copy_nodes(const Graph& graph, Graph target, const ValueMap<bool>& wanted,
                  std::span<const Output> roots, const NodeCopier& copy) {
-  ValueMap<Value> copies(graph);
+  Copier copies(graph, target);
   for (const Value value : graph.values()) {
-    if (!wanted[value]) continue;
-    Node node = graph[value];
-    for (Value& operand : node.operands) operand = copies[operand];
-    copies[value] = copy(target, std::move(node));
+    if (wanted[value]) copies[value] = copy(target, copies.translate(value));
   }
-  for (const Output& output : roots) target.add_output(output.name, copies[output.value], output.role);
+  copies.copy_outputs(roots);
   return target;
 }
 
@@ -91,9 +89,7 @@ ValueMap<bool> live_nodes(const Graph& graph) {
 }
 
 Graph transform(const Graph& graph, const NodeCopier& copy) {
-  Graph target = graph.successor();
-  for (const Requirement& requirement : graph.requirements()) target.require(requirement);
-  return copy_nodes(graph, std::move(target), live_nodes(graph), graph.outputs(), copy);
+  return copy_nodes(graph, start_copy(graph), live_nodes(graph), graph.outputs(), copy);
 }
 
 Graph prune(const Graph& graph) { return transform(graph, copy_unchanged); }

@@ -4,6 +4,7 @@
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/gradient/flow.hpp"
 #include "sinter/graph/graph_state.hpp"
+#include "sinter/graph/ir/copier.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/backward/rules.hpp"
@@ -62,19 +63,15 @@ class Fusion {
   ir::Graph run() && {
     choose_chains();
     const auto state = std::make_shared<GraphState>();
-    state->graph = graph_.successor();
-    for (const Requirement& requirement : graph_.requirements()) state->graph.require(requirement);
-    ir::ValueMap<Value> copies(graph_);
+    state->graph = start_copy(graph_);
+    ir::Copier copies(graph_, state->graph);
     for (const Value value : graph_.values()) {
-      Node node = graph_[value];
-      for (Value& operand : node.operands) operand = copies[operand];
-      copies[value] = state->graph.add(std::move(node));
+      copies.copy(value);
       for (const Match& match : chosen_[value]) {
         if (attach(*state, match, value, copies)) break;
       }
     }
-    for (const ir::Output& output : graph_.outputs())
-      state->graph.add_output(output.name, copies[output.value], output.role);
+    copies.copy_outputs(graph_.outputs());
     return prune(state->graph);
   }
 
@@ -116,7 +113,7 @@ class Fusion {
   }
 
   // Returns false if the rule declines.
-  bool attach(GraphState& state, const Match& match, Value last, ir::ValueMap<Value>& copies) {
+  bool attach(GraphState& state, const Match& match, Value last, ir::Copier& copies) {
     const Node& node = graph_[last];
     state.origin = gradient::gradient_origin(node);
     ir::Builder build(state.graph, node.origins);

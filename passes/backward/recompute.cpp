@@ -1,6 +1,7 @@
 // A cheap elementwise value that the backward pass reads is computed there again, if all that it is made from
 // is kept anyway. The forward kernel then writes one tensor less, and the arena holds one less.
 #include "sinter/graph/gradient/differentiate.hpp"
+#include "sinter/graph/ir/copier.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/passes/backward/backward_fusion.hpp"
 #include "sinter/passes/engine/budget.hpp"
@@ -36,9 +37,8 @@ class Recomputation {
   }
 
   ir::Graph run(const PassOptions& options, PassReport& report) && {
-    ir::Graph result = graph_.successor();
-    for (const Requirement& requirement : graph_.requirements()) result.require(requirement);
-    ir::ValueMap<Value> copies(graph_);
+    ir::Graph result = start_copy(graph_);
+    ir::Copier copies(graph_, result);
     std::map<Value, Value> again;
     // Its depth is bounded by the cost.
     const std::function<Value(Value)> late_copy = [&](Value value) {
@@ -60,8 +60,7 @@ class Recomputation {
         operand = is_backward_[value] ? late_copy(operand) : copies[operand];
       copies[value] = result.add(std::move(node));
     }
-    for (const ir::Output& output : graph_.outputs())
-      result.add_output(output.name, copies[output.value], output.role);
+    copies.copy_outputs(graph_.outputs());
     return prune(result);
   }
 

@@ -2,6 +2,7 @@
 
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/ir/copier.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/passes/fuse/appends.hpp"
 #include "sinter/passes/fuse/depthwise.hpp"
@@ -66,23 +67,16 @@ ir::Graph hoist_state_scalars(const ir::Graph& graph) {
   }
   std::vector<ir::Value> order = graph.values();
   std::ranges::stable_partition(order, [&](ir::Value value) { return early[value]; });
-  ir::Graph result = graph.successor();
-  for (const Requirement& requirement : graph.requirements()) result.require(requirement);
-  ir::ValueMap<ir::Value> copies(graph);
-  for (const ir::Value value : order) {
-    ir::Node node = graph[value];
-    for (ir::Value& operand : node.operands) operand = copies[operand];
-    copies[value] = result.add(std::move(node));
-  }
-  for (const ir::Output& output : graph.outputs())
-    result.add_output(output.name, copies[output.value], output.role);
+  ir::Graph result = start_copy(graph);
+  ir::Copier copies(graph, result);
+  for (const ir::Value value : order) copies.copy(value);
+  copies.copy_outputs(graph.outputs());
   return result;
 }
 
 // Each output has a buffer of its own, so one that is an input, a constant or an earlier output needs a copy.
 ir::Graph separate_outputs(const ir::Graph& graph) {
-  ir::Graph result = graph.successor();
-  for (const Requirement& requirement : graph.requirements()) result.require(requirement);
+  ir::Graph result = start_copy(graph);
   for (const ir::Value value : graph.values()) result.add(graph[value]);
   ir::ValueMap<bool> taken(graph);
   for (const ir::Output& output : graph.outputs()) {
