@@ -8,6 +8,7 @@ class App {
     this.inspection = inspection;
     this.stages = buildStages(inspection);
     this.kernels = buildKernels(inspection);
+    this.shortType = typeShortener(Object.keys(inspection.sizes));
     this.graph = new GraphView(this);
     this.views = {graph: this.graph};
     if (this.kernels.length > 0) Object.assign(this.views, {kernels: new KernelTable(this), arena: new ArenaChart(this)});

@@ -32,9 +32,20 @@ function keepStart(text, length) {
   return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : characters.join('');
 }
 
+// Cuts a path between its parts where it can.
 function keepEnd(text, length) {
   const characters = [...visible(text)];
-  return characters.length > length ? `…${characters.slice(1 - length).join('')}` : characters.join('');
+  if (characters.length <= length) return characters.join('');
+  return `…${characters.slice(1 - length).join('').replace(/^[^/.]*(?=[/.].{4})/, '')}`;
+}
+
+// Returns a function that writes f32[batch_size,sequence_length] as f32[batch,sequence]. A size keeps its whole
+// name if another starts with the same word.
+function typeShortener(sizeNames) {
+  const firstWord = (name) => name.split('_')[0];
+  const isAlone = (name) => sizeNames.filter((other) => firstWord(other) === firstWord(name)).length === 1;
+  const short = new Set(sizeNames.filter((name) => firstWord(name) !== '' && isAlone(name)));
+  return (type) => type.replace(/\w+/g, (word) => (short.has(word) ? firstWord(word) : word));
 }
 
 // The module that an origin names: "encoder/layer.0/query" for the ONNX node "/encoder/layer.0/query/MatMul", and

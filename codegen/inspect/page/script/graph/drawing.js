@@ -90,20 +90,19 @@ function drawEdge(edge) {
   return svg('g', {class: `edge${edge.former ? ' former' : ''}${edge.distant ? ' distant' : ''}`}, line, stubs, head);
 }
 
-function drawFrame({frame, layer}, index) {
-  const {x, y, width, height} = frame;
-  return svg('g', {class: 'frame', transform: `translate(${x} ${y})`},
-      svg('rect', {class: 'body', width, height, rx: 12}),
-      svg('g', {class: 'handle', 'data-key': `frame:${index}`},
-          svg('rect', {width, height: frameTitleHeight + 6}),
-          svg('text', {class: 'title', x: cardPadding, y: 19}, frameTitle(layer)),
-          svg('text', {class: 'aside', x: width - cardPadding, y: 19}, frameAside(layer))));
+function drawHandle({frame: {x, y, width}, layer}, index) {
+  return svg('g', {class: 'handle', 'data-key': `frame:${index}`, transform: `translate(${x} ${y})`},
+      svg('rect', {width, height: frameTitleHeight + 6}),
+      svg('text', {class: 'title', x: cardPadding, y: 19}, frameTitle(layer)),
+      svg('text', {class: 'aside', x: width - cardPadding, y: 19}, frameAside(layer)));
 }
 
 // Gives each box and edge its `element`.
 function drawScene(parent, {bands, boxes, edges}, slowest) {
   for (const edge of edges) edge.element = drawEdge(edge);
   for (const box of boxes) box.element = drawBox(box, slowest);
-  fill(parent, bands.map((band, index) => band.layer && drawFrame(band, index)),
-       [...edges, ...boxes].map(({element}) => element));
+  fill(parent, bands.map(({frame}) => frame && svg('rect', {class: 'frame', ...frame, rx: 12})),
+       svg('g', {}, edges.map(({element}) => element)),
+       bands.map((band, index) => band.layer && drawHandle(band, index)),
+       boxes.map(({element}) => element));
 }

@@ -65,7 +65,7 @@ class GraphView {
     this.viewport.bounds = this.scene.bounds;
     const anchor = anchors.find(({key}) => this.scene.boxOf.has(key));
     if (anchor) this.viewport.place(this.scene.boxOf.get(anchor.key), anchor.at);
-    else this.viewport.showTop(this.scene.boxes[0]?.x ?? 0);
+    else this.viewport.showTop(this.scene.boxes);
     byId('expand').hidden = !sections.some(({stack}) => stack);
     fill(byId('expand'), this.#allOpen ? 'Collapse layers' : 'Expand layers');
     this.highlight();
@@ -76,6 +76,7 @@ class GraphView {
     const anchors = this.#anchors().map((anchor) => ({...anchor, key: follow(anchor.key)}));
     if (!this.#stages.has(stage)) {
       const cards = buildCards(stage, this.app.kernels);
+      for (const card of cards) card.detail = this.app.shortType(card.detail);
       this.#stages.set(stage, {cards, sections: findSections(cards), toggled: new Set()});
     }
     this.current = this.#stages.get(stage);
@@ -143,7 +144,7 @@ class GraphView {
       const touches = edge.from === selected || edge.to === selected;
       edge.element.classList.toggle('selected', touches);
       // Edges share lanes, so a selected one has to lie on top of the others.
-      if (touches) boxes[0].element.before(edge.element);
+      if (touches) edge.element.parentNode.append(edge.element);
     }
     byId('drawing').classList.toggle('searching', hit.size > 0);
     const plain = this.cards.some(({mark}) => mark) || hit.size > 0;

@@ -3,15 +3,24 @@
 // More edges than this beside the cards cannot be followed by eye, as a backward pass's saved values cannot.
 const mostLanes = 6;
 
-// A box goes as high as its sources allow, and then sinks towards its users if that shortens edges or costs nothing.
+// A branch that is at most this much shorter than its siblings starts level with them, as V does with Q and K.
+const mostSlack = 6;
+
+// A box goes as high as its sources allow. Then it sinks towards its users, unless that would lengthen edges. A
+// `loose` one has nothing above it but what sinks along with it.
 function assignRanks(bands) {
   let top = 0;
   for (const band of bands) {
-    for (const box of band.boxes) box.rank = largest(box.incoming.map((edge) => edge.from.rank + 1), top);
+    for (const box of band.boxes) {
+      box.rank = largest(box.incoming.map(({from}) => from.rank + 1), top);
+      box.loose = box.incoming.every(({from}) => from.band === band && from.loose && from.outgoing.length === 1);
+    }
     const bottom = largest(band.boxes.map((box) => box.rank));
     for (const box of band.boxes.toReversed()) {
-      if (box.outgoing.length === 0 || box.outgoing.length < box.incoming.length) continue;
-      box.rank = smallest(box.outgoing.map((edge) => edge.to.rank - 1), bottom);
+      const {incoming, outgoing} = box;
+      const lowest = smallest(outgoing.filter(({to}) => to.band === band).map(({to}) => to.rank - 1), bottom);
+      const gains = box.loose || (outgoing.length >= incoming.length && lowest - box.rank > mostSlack);
+      if (gains && outgoing.length > 0) box.rank = lowest;
     }
     [band.top, band.bottom] = [top, bottom];
     top = bottom + 1;

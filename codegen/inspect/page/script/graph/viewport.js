@@ -75,15 +75,16 @@ class Viewport {
     this.place({x: x + width / 2, y: y + height / 2});
   }
 
-  // The top of the drawing, at a size that can be read.
-  showTop(centreIfWide) {
+  // The top of the drawing, at a size that can be read. If it is too wide, the middle of the boxes at its top.
+  showTop(boxes) {
     const {x, y, width, height} = this.bounds;
-    const readable = 0.75;
+    const readable = 0.8;
     if (this.#wholeScale >= readable) return this.showAll();
     this.scale = clamp(this.width / width, readable, 1);
-    const centre = width * this.scale <= this.width ? x + width / 2 : centreIfWide;
+    const shown = width * this.scale <= this.width + 1 ? this.bounds
+        : boundsOf(boxes.filter((box) => (box.y - y) * this.scale < this.height));
     const top = Math.max((this.height - height * this.scale) / 2, 0);
-    return this.place({x: centre, y}, {x: this.width / 2, y: top});
+    return this.place({x: shown.x + shown.width / 2, y}, {x: this.width / 2, y: top});
   }
 
   // Centres the box along each axis on which it is out of sight.

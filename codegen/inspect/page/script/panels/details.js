@@ -41,7 +41,7 @@ class Details {
   #nodeLink(id, stage = this.app.stage) {
     const node = nodeIn(stage, id);
     const go = () => this.app.goTo(nodeKey(id), stage);
-    return link(go, [swatch(colourOf(node.op)), code(`%${id}`), ` ${node.op}`], node.type);
+    return link(go, [swatch(colourOf(node.op)), code(`%${id}`), ` ${node.op}`], this.app.shortType(node.type));
   }
 
   #kernelLink(kernel, aside = scopeOf(kernel.origins[0])) {
