@@ -84,7 +84,7 @@ if(NOT SINTER_WITH_LLVM)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/tools/cmake/llvm.cmake)
-set(llvm_sources cpu/llvm/emit.cpp cpu/llvm/jit.cpp cpu/llvm/object.cpp)
+set(llvm_sources cpu/llvm/emit.cpp cpu/llvm/jit.cpp cpu/llvm/object.cpp cpu/llvm/symbols.cpp)
 target_sources(sinter_codegen PRIVATE ${llvm_sources})
 target_include_directories(sinter_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(sinter_codegen PRIVATE ${SINTER_LLVM_LIBRARIES})

@@ -4,6 +4,7 @@
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
 #include "sinter/codegen/cuda/module.hpp"
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
+#include "sinter/graph/types/quote.hpp"
 
 namespace sinter {
 
@@ -21,7 +22,12 @@ Program generate_code(LoweredProgram lowered, const Target& target) {
   if (target.cuda_options()) {
     lowered.program.cuda = cuda::build_module(lowered, cuda::resolve_architecture(*target.cuda_options()));
   } else {
-    cpu::LoadedKernels loaded = cpu::load_kernels(lowered.kernels, cpu::describe_machine(target.isa()));
+    const auto label = [&](std::size_t number) {
+      const Step& first = *std::ranges::find(lowered.program.steps, number, &Step::kernel);
+      return first.origin.empty() ? first.name : first.name + ' ' + quote(first.origin);
+    };
+    cpu::LoadedKernels loaded =
+        cpu::load_kernels(lowered.kernels, cpu::describe_machine(target.isa()), label);
     lowered.program.kernels = std::move(loaded.functions);
     lowered.program.code = std::move(loaded.code);
   }

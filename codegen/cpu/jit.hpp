@@ -1,6 +1,7 @@
 // From kernel IR to machine code in this process. Nothing of LLVM shows through this header.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -15,8 +16,13 @@ struct LoadedKernels {
   std::shared_ptr<const void> code;  // they may be called while this lives
 };
 
-// Compiles the kernels in parallel.
-LoadedKernels load_kernels(std::span<const kernel::Kernel> kernels, const Machine& machine);
+// One line on what the kernel of this number computes.
+using KernelLabel = std::function<std::string(std::size_t number)>;
+
+// Compiles the kernels in parallel. gdb learns their symbols, and under SINTER_PERF_MAP `perf` their labels
+// too.
+LoadedKernels load_kernels(std::span<const kernel::Kernel> kernels, const Machine& machine,
+                           const KernelLabel& label = {});
 
 // What `load_kernels` makes of its kernel number `number`, as text.
 std::string llvm_listing(const kernel::Kernel& kernel, std::size_t number, const Machine& machine);

@@ -12,7 +12,7 @@ namespace {
 
 }  // namespace
 
-LoadedKernels load_kernels(std::span<const kernel::Kernel>, const Machine&) { refuse(); }
+LoadedKernels load_kernels(std::span<const kernel::Kernel>, const Machine&, const KernelLabel&) { refuse(); }
 
 std::string llvm_listing(const kernel::Kernel&, std::size_t, const Machine&) { refuse(); }
 

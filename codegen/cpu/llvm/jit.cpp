@@ -2,10 +2,12 @@
 #include "sinter/codegen/cpu/jit.hpp"
 
 #include <atomic>
+#include <deque>
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
 #include "sinter/codegen/cpu/llvm/object.hpp"
+#include "sinter/codegen/cpu/llvm/symbols.hpp"
 #include "sinter/graph/types/error.hpp"
 #include "sinter/runtime/float_mode.hpp"
 #include "sinter/runtime/thread_pool.hpp"
@@ -62,25 +64,37 @@ class ObjectBatch {
   std::vector<std::exception_ptr> errors_;
 };
 
+// A debugger forgets the kernels before their memory goes.
+struct Code {
+  std::unique_ptr<llvm::orc::LLJIT> jit;
+  std::deque<DebugSymbols> symbols;
+};
+
 }  // namespace
 
-LoadedKernels load_kernels(std::span<const kernel::Kernel> kernels, const Machine& machine) {
+LoadedKernels load_kernels(std::span<const kernel::Kernel> kernels, const Machine& machine,
+                           const KernelLabel& label) {
   if (kernels.empty()) return {};
   initialize_llvm();
-  const std::vector<std::string> objects = ObjectBatch(kernels, machine).compile();
+  std::vector<std::string> objects = ObjectBatch(kernels, machine).compile();
 
   // The process's symbols stay out of reach, so a kernel that came to need one would fail here, in every
   // test.
-  const std::shared_ptr<llvm::orc::LLJIT> jit = check(llvm::orc::LLJITBuilder()
-                                                          .setLinkProcessSymbolsByDefault(false)
-                                                          .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
-                                                          .create());
-  jit->getExecutionSession().setErrorReporter(
+  const auto code = std::make_shared<Code>();
+  code->jit = check(llvm::orc::LLJITBuilder()
+                        .setLinkProcessSymbolsByDefault(false)
+                        .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                        .create());
+  code->jit->getExecutionSession().setErrorReporter(
       llvm::consumeError);  // the lookup reports it too, without printing
-  LoadedKernels loaded{.code = jit};
+  LoadedKernels loaded{.code = code};
   for (std::size_t i = 0; i < objects.size(); ++i) {
-    check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(objects[i])));
-    loaded.functions.push_back(check(jit->lookup(kernel_symbol(i))).toPtr<KernelFunction>());
+    check(code->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(objects[i])));
+    const llvm::orc::ExecutorAddr address = check(code->jit->lookup(kernel_symbol(i)));
+    loaded.functions.push_back(address.toPtr<KernelFunction>());
+    const DebugSymbols& symbols = code->symbols.emplace_back(std::move(objects[i]), address.getValue());
+    if (wants_perf_map())
+      add_to_perf_map(address.getValue(), symbols.size(), kernel_symbol(i) + (label ? " " + label(i) : ""));
   }
   return loaded;
 }

@@ -51,6 +51,7 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine) {
     throw Error(ErrorCode::unsupported, "LLVM cannot compile for this machine: " + problem);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // only kernel IR forms an FMA
+  options.ForceDwarfFrameSection = true;  // so that gdb finds a kernel's callers; it is never loaded
   const Processor processor = processor_for(machine);
   return std::unique_ptr<llvm::TargetMachine>(
       target->createTargetMachine(triple, processor.name, processor.features, options, llvm::Reloc::PIC_,
