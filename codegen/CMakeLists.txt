@@ -30,6 +30,14 @@ sinter_library(codegen
     cuda/schedule/sort.cpp
     cuda/schedule/tile_sums.cpp
     generate.cpp
+    inspect/diagnose/comparison.cpp
+    inspect/diagnose/kernels.cpp
+    inspect/diagnose/limits.cpp
+    inspect/diagnose/non_finite.cpp
+    inspect/diagnose/reduce.cpp
+    inspect/diagnose/rewrites.cpp
+    inspect/diagnose/trial.cpp
+    inspect/diagnose/verify.cpp
     inspect/listing.cpp
     inspect/sizes.cpp
     inspect/traffic.cpp
@@ -58,6 +66,10 @@ sinter_library(codegen
     memory_plan.cpp
     target.cpp
   LINK sinter::passes sinter::runtime)
+
+# The limits are the machine's, so they must not depend on the build type.
+set_source_files_properties(inspect/diagnose/limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all"
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 # The CUDA prelude is kept as source files of its own, and compiled in as one string.
 set(prelude_files cuda/prelude/intrinsics.cuh cuda/prelude/access.cuh)

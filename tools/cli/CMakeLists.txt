@@ -11,7 +11,6 @@ sinter_program(sinter
     commands/run.cpp
     commands/verify_cases.cpp
     commands/verify_model.cpp
-    comparison.cpp
     console.cpp
     dump_flags.cpp
     flags.cpp

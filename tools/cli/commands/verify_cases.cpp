@@ -2,12 +2,12 @@
 // give.
 #include <set>
 
+#include "sinter/codegen/inspect/diagnose/comparison.hpp"
 #include "sinter/graph/ir/graph.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/modules/files/mapped_file.hpp"
 #include "sinter/modules/onnx/onnx.hpp"
 #include "sinter/modules/onnx/proto.hpp"
-#include "sinter/tools/cli/comparison.hpp"
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/model.hpp"
 #include "sinter/tools/cli/table.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Tolerance suite_tolerance = {.absolute = 1e-7, .relative = 1e-3};
+constexpr diagnose::Tolerance suite_tolerance = {.absolute = 1e-7, .relative = 1e-3};
 
 bool is_case(const fs::path& folder) { return fs::exists(folder / "model.onnx"); }
 
@@ -102,7 +102,7 @@ Verdict check_data_set(const fs::path& model, const fs::path& folder, const Back
   Verdict verdict;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor expected = onnx::load_tensor(files[i]);
-    const Comparison result = compare(outputs[i], expected, suite_tolerance);
+    const diagnose::Comparison result = diagnose::compare(outputs[i], expected, suite_tolerance);
     if (result.fault.empty()) continue;
     if (!is_random[i] || outputs[i].type() != expected.type())
       return {Outcome::wrong, fmt::format("output {}: {}", i, result.fault)};

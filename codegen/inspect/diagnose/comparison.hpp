@@ -1,9 +1,9 @@
-// How `verify` compares one output with what it should be.
+// How a tensor is compared with what it should be, and how its elements are cited.
 #pragma once
 
 #include "sinter/graph/types/tensor.hpp"
 
-namespace sinter::cli {
+namespace sinter::diagnose {
 
 // A float may be off by `absolute + relative * |expected|`. Integers, NaN and infinities must match exactly.
 struct Tolerance {
@@ -18,7 +18,12 @@ struct Comparison {
 
 Comparison compare(const Tensor& actual, const Tensor& expected, Tolerance tolerance);
 
+// The row-major places of a tensor's NaNs and infinities.
+std::vector<std::int64_t> non_finite_elements(const Tensor& tensor);
+
+// An element's index on each axis, as `[2,0,5]`.
+std::string format_index(const Extents& extents, std::int64_t index);
 // A float is rounded to `digits` significant digits.
 std::string format_element(const Tensor& tensor, std::int64_t index, int digits = 9);
 
-}  // namespace sinter::cli
+}  // namespace sinter::diagnose

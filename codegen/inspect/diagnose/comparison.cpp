@@ -1,21 +1,11 @@
-#include "sinter/tools/cli/comparison.hpp"
+#include "sinter/codegen/inspect/diagnose/comparison.hpp"
 
 #include <cmath>
 
 #include "sinter/graph/types/format.hpp"
 
-namespace sinter::cli {
+namespace sinter::diagnose {
 namespace {
-
-// An element's index on each axis, as `[2,0,5]`.
-std::string format_index(const Extents& extents, std::int64_t index) {
-  Extents indices(extents.size());
-  for (std::size_t axis = extents.size(); axis-- > 0;) {
-    indices[axis] = index % extents[axis];
-    index /= extents[axis];
-  }
-  return fmt::format("[{}]", fmt::join(indices, ","));
-}
 
 bool agree(double actual, double expected, Tolerance tolerance) {
   if (std::isnan(expected)) return std::isnan(actual);
@@ -50,7 +40,32 @@ Comparison compare(const Tensor& actual, const Tensor& expected, Tolerance toler
   return result;
 }
 
+std::vector<std::int64_t> non_finite_elements(const Tensor& tensor) {
+  std::vector<std::int64_t> places;
+  const auto collect = [&]<typename T>(std::span<const T> elements) {
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      if (!std::isfinite(elements[i])) places.push_back(static_cast<std::int64_t>(i));
+    }
+  };
+  if (tensor.dtype() == DType::f64) {
+    collect(tensor.data<double>());
+  } else if (is_float(tensor.dtype())) {
+    collect(tensor.cast(DType::f32).data<float>());
+  }
+  return places;
+}
+
+std::string format_index(const Extents& extents, std::int64_t index) {
+  Extents indices(extents.size());
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    indices[axis] = index % extents[axis];
+    index /= extents[axis];
+  }
+  return fmt::format("[{}]", fmt::join(indices, ","));
+}
+
 std::string format_element(const Tensor& tensor, std::int64_t index, int digits) {
+  if (std::isnan(tensor.as_double(index))) return "nan";  // whose sign means nothing
   if (is_float(tensor.dtype())) return fmt::format("{:.{}g}", tensor.as_double(index), digits);
   const std::int64_t value = tensor.as_integer(index);
   if (tensor.dtype() == DType::boolean) return value != 0 ? "true" : "false";
@@ -58,4 +73,4 @@ std::string format_element(const Tensor& tensor, std::int64_t index, int digits)
                                       : std::to_string(value);
 }
 
-}  // namespace sinter::cli
+}  // namespace sinter::diagnose
