@@ -64,6 +64,15 @@ sinter_library(modules
     weights/safetensors_json.cpp
     weights/safetensors_read.cpp
     weights/safetensors_write.cpp
+    zoo/config.cpp
+    zoo/models/bert.cpp
+    zoo/models/decoding.cpp
+    zoo/models/gpt2.cpp
+    zoo/models/llama.cpp
+    zoo/models/resnet.cpp
+    zoo/models/settings.cpp
+    zoo/weights.cpp
+    zoo/zoo.cpp
   LINK sinter::graph)
 target_include_directories(sinter_modules SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(sinter_modules PRIVATE nlohmann_json::nlohmann_json)

@@ -10,6 +10,8 @@ namespace {
 
 using Pair = std::array<float, 2>;
 
+thread_local int open_skips = 0;
+
 // Points in the square from -1 to 1, one from each word of SplitMix64. The reference evaluator would take
 // minutes to draw a large model's parameters.
 class Points {
@@ -39,6 +41,7 @@ Tensor draw_pairs(std::string_view name, Extents extents, double scale, DType dt
     fail(ErrorCode::type_mismatch, "init::{}: needs a floating-point dtype, not {}", name, dtype);
   if (!std::isfinite(scale) || scale < 0)
     fail(ErrorCode::invalid_argument, "init::{}: {} is no measure of spread", name, scale);
+  if (open_skips > 0) return {dtype, std::move(extents)};
   Tensor tensor(DType::f32, std::move(extents));
   const std::span<float> values = tensor.mutable_data();
   const auto factor = static_cast<float>(scale);
@@ -51,6 +54,10 @@ Tensor draw_pairs(std::string_view name, Extents extents, double scale, DType dt
 }
 
 }  // namespace
+
+Skip::Skip() { ++open_skips; }
+
+Skip::~Skip() { --open_skips; }
 
 Tensor constant(Extents extents, double value, DType dtype) {
   Tensor tensor(dtype, std::move(extents));

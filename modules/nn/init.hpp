@@ -12,4 +12,14 @@ Tensor uniform(Graph& graph, Extents extents, double bound, DType dtype = DType:
 // With mean 0.
 Tensor normal(Graph& graph, Extents extents, double deviation = 1, DType dtype = DType::f32);
 
+// While one exists, `uniform` and `normal` give zeros on its thread. That is for modules whose weights are
+// about to be loaded: large tensors of zeros take neither time nor memory.
+class Skip {
+ public:
+  Skip();
+  Skip(const Skip&) = delete;
+  Skip& operator=(const Skip&) = delete;
+  ~Skip();
+};
+
 }  // namespace sinter::nn::init

@@ -65,6 +65,8 @@ void check_offsets(const Header& header, std::int64_t size) {
 
 // Leaves the tensors' bytes in `rest`.
 Header take_header(std::string_view& rest) {
+  if (rest.starts_with("version https://git-lfs"))
+    fail(ErrorCode::invalid_file, "this is a Git LFS pointer. Fetch the real file with `git lfs pull`");
   HeaderLength length = 0;
   if (rest.size() < sizeof length)
     fail(ErrorCode::invalid_file, "{} bytes are too few for a safetensors file", rest.size());
