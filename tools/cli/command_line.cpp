@@ -12,7 +12,8 @@ namespace {
 constexpr int most_threads = 4096;
 
 constexpr auto main_footer =
-    R"(MODEL is an ONNX file (.onnx) or graph text (.sg). 'sinter COMMAND --help' lists the options.
+    R"(MODEL is an ONNX file (.onnx), graph text (.sg) or a Hugging Face folder.
+'sinter COMMAND --help' lists the options.
 
 Examples:
   sinter run model.onnx --input x=x.npy --output-dir out
@@ -90,7 +91,9 @@ void add_common_flags(CLI::App& app, Flags& flags) {
 CLI::App& add_model_command(CLI::App& app, Flags& flags, const char* name, const char* help,
                             const char* footer) {
   CLI::App& command = *app.add_subcommand(name, help)->footer(footer);
-  command.add_option("MODEL", flags.model, "An .onnx or .sg file")->type_name("")->required();
+  command.add_option("MODEL", flags.model, "An .onnx or .sg file, or a Hugging Face folder")
+      ->type_name("")
+      ->required();
   return command;
 }
 
@@ -136,7 +139,7 @@ void add_commands(CLI::App& app, Flags& flags) {
   CLI::App& verify =
       *app.add_subcommand("verify", "Check compiled code against the reference evaluator or ONNX test cases")
            ->footer(verify_footer);
-  verify.add_option("MODEL", flags.paths, "An .onnx or .sg file, or each CASE_DIR")
+  verify.add_option("MODEL", flags.paths, "An .onnx or .sg file, a Hugging Face folder, or each CASE_DIR")
       ->type_name("")
       ->required();
   verify.add_option("-o", flags.output_file, "Where to save a small graph that reproduces a failure")

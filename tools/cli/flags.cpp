@@ -155,7 +155,11 @@ Command bench_command(const Flags& flags) {
 
 Command verify_command(const Flags& flags) {
   std::error_code ignored;  // whatever is wrong with the path is reported when it is opened
-  if (flags.paths.size() == 1 && !std::filesystem::is_directory(flags.paths.front(), ignored)) {
+  const auto is_model = [&](const std::filesystem::path& path) {
+    return !std::filesystem::is_directory(path, ignored) ||
+           std::filesystem::exists(path / "config.json", ignored);
+  };
+  if (flags.paths.size() == 1 && is_model(flags.paths.front())) {
     return VerifyModelCommand{model_options(flags, flags.paths.front()), backend_options(flags),
                               flags.output_file};
   }

@@ -6,6 +6,7 @@
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/modules/onnx/onnx.hpp"
+#include "sinter/modules/zoo/zoo.hpp"
 #include "sinter/tools/cli/extension.hpp"
 #include "sinter/tools/cli/graph_file.hpp"
 
@@ -30,6 +31,11 @@ Graph read_onnx(const ModelOptions& options, NamedTensors inputs) {
 }
 
 Graph read_graph(const ModelOptions& options, const NamedTensors& inputs) {
+  std::error_code ignored;  // whatever is wrong with the path is reported when it is opened
+  if (std::filesystem::is_directory(options.path, ignored)) {
+    Graph graph = zoo::load(options.path);
+    return options.dims.empty() ? std::move(graph) : Graph(ir::specialize(graph.ir(), options.dims));
+  }
   if (!has_extension(options.path, ".sg")) return read_onnx(options, inputs);
   ir::Graph graph = load_graph_file(options.path);
   return Graph(options.dims.empty() ? std::move(graph) : ir::specialize(graph, options.dims));
