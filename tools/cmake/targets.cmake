@@ -4,7 +4,7 @@
 # to each folder under that prefix.
 set(SINTER_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${SINTER_INCLUDE_DIR}/sinter)
-foreach(folder graph passes codegen runtime modules tools tests)
+foreach(folder graph passes codegen runtime modules tools tests examples)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${SINTER_INCLUDE_DIR}/sinter/${folder} SYMBOLIC)
 endforeach()
 
