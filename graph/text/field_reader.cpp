@@ -33,11 +33,25 @@ void FieldReader::read_element(DType dtype, std::byte* element) {
 
 template <typename ReadItem>
 void FieldReader::read_list(ReadItem read_item) {
+  const auto skip_line_ends = [](Scanner& scanner) {
+    while (scanner.accept("\n")) {
+    }
+  };
+  // If it is missing, the error belongs on this line and not on the next.
+  const auto accept_end = [&] {
+    Scanner ahead = scanner_;
+    skip_line_ends(ahead);
+    if (!ahead.accept("]")) return false;
+    scanner_ = ahead;
+    return true;
+  };
   scanner_.expect("[");
-  if (scanner_.accept("]")) return;
-  read_item();
-  while (scanner_.accept(",")) read_item();
-  if (!scanner_.accept("]")) scanner_.fail_expecting("',' or ']'");
+  if (accept_end()) return;
+  do {
+    skip_line_ends(scanner_);
+    read_item();
+  } while (scanner_.accept(","));
+  if (!accept_end()) scanner_.fail_expecting("',' or ']'");
 }
 
 void FieldReader::read(bool& value) { read_element(DType::boolean, reinterpret_cast<std::byte*>(&value)); }

@@ -6,6 +6,7 @@
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
+#include "sinter/graph/types/suggest.hpp"
 
 namespace sinter::text {
 namespace {
@@ -32,6 +33,32 @@ std::string list_keys(const ir::Attributes& attributes) {
     if (!attribute.key.empty()) keys.push_back(attribute.key);
   }
   return keys.empty() ? "" : fmt::format(". It has: {}", fmt::join(keys, ", "));
+}
+
+template <typename Table>
+std::vector<std::string> sorted_keys(const Table& table) {
+  std::vector<std::string> keys;
+  keys.reserve(table.size());
+  for (const auto& entry : table) keys.emplace_back(entry.first);
+  std::ranges::sort(keys);
+  return keys;
+}
+
+// The UTF-8 of U+0300 to U+033F starts with this byte.
+bool has_combining_accent(const std::string& name) { return name.find('\xCC') != std::string::npos; }
+
+// A problem, and after it a hint that starts with a space, if there is one.
+std::string with_hint(const std::string& problem, const std::string& hint) {
+  return hint.empty() ? problem : problem + '.' + hint;
+}
+
+std::string describe_undefined(const std::string& name, const std::vector<std::string>& defined) {
+  const bool is_ascii = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; });
+  const bool may_be_respelled =
+      has_combining_accent(name) || (!is_ascii && std::ranges::any_of(defined, has_combining_accent));
+  return with_hint(quote(name) + " is not defined before here",
+                   may_be_respelled ? " Names are compared byte by byte, and this text has combining accents"
+                                    : did_you_mean(name, defined));
 }
 
 class Parser {
@@ -178,7 +205,9 @@ class Parser {
     const std::size_t position = scanner_.position();
     const std::string name = scanner_.name("an op");
     const auto found = ops_.find(name);
-    if (found == ops_.end()) scanner_.fail_at(position, "there is no op " + quote(name));
+    if (found == ops_.end())
+      scanner_.fail_at(position,
+                       with_hint("there is no op " + quote(name), did_you_mean(name, sorted_keys(ops_))));
     return found->second;
   }
 
@@ -190,7 +219,7 @@ class Parser {
       return by_id_[id];
     }
     const std::string name = scanner_.name("a node");
-    if (!by_name_.contains(name)) scanner_.fail_at(position, quote(name) + " is not defined before here");
+    if (!by_name_.contains(name)) scanner_.fail_at(position, describe_undefined(name, sorted_keys(by_name_)));
     return by_name_[name];
   }
 

@@ -1,6 +1,7 @@
 #include "sinter/graph/text/scanner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -23,6 +24,29 @@ std::size_t count_characters(std::string_view utf8) {
   return utf8.size() - std::ranges::count_if(utf8, continues_character);
 }
 
+// Roughly the cells that a terminal gives it. UTF-8 sorts as its code points do.
+std::size_t display_width(std::string_view utf8) {
+  struct Range {
+    std::string_view first;
+    std::string_view end;
+    int width;
+  };
+  constexpr std::array<Range, 6> ranges{{{"\u0300", "\u0370", 0},  // combining accents
+                                         {"\u200B", "\u200E", 0},
+                                         {"\u2E80", "\uA4D0", 2},  // Chinese and Japanese
+                                         {"\uAC00", "\uD7A4", 2},  // Korean
+                                         {"\uFF01", "\uFF61", 2},
+                                         {"\U0001F300", "\U00040000", 2}}};
+  std::size_t width = 0;
+  for (; !utf8.empty(); utf8.remove_prefix(1)) {
+    if (continues_character(utf8.front())) continue;
+    const auto* range = std::ranges::find_if(
+        ranges, [&](const Range& each) { return each.first <= utf8 && utf8 < each.end; });
+    width += range == ranges.end() ? 1 : range->width;
+  }
+  return width;
+}
+
 // The length of `text` up to the first byte from `start` on that is not `wanted`.
 template <typename Predicate>
 std::size_t length_while(std::string_view text, std::size_t start, Predicate wanted) {
@@ -39,13 +63,23 @@ std::string excerpt(std::string_view line, std::size_t offset) {
   std::string shown =
       before + std::string(line.substr(caret, last - caret)) + (last < line.size() ? "..." : "");
   std::ranges::replace_if(shown, is_control, ' ');
-  return fmt::format("  {}\n  {}^", shown, std::string(count_characters(before), ' '));
+  return fmt::format("  {}\n  {}^", shown, std::string(display_width(before), ' '));
 }
 
 // Names a likely cause of an error that an excerpt of `line` cannot show.
 std::string_view invisible_cause(std::string_view line) {
-  if (line.find("\xC2\xA0") != std::string_view::npos) return ". This line has a no-break space";
-  if (line.find('\r') != std::string_view::npos) return ". A line ends in LF or CRLF, not in CR alone";
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> causes{{
+      {"\u00A0", ". This line has a no-break space"},
+      {"\u200B", ". This line has a zero-width space"},
+      {byte_order_mark, ". This line has a byte order mark, which only the first may start with"},
+      {"\u201C", ". This line has curly quotes"},
+      {"\u2212", ". This line has a typographic minus sign"},
+      {"\x1B[", ". This line has a terminal's colour codes"},
+      {"\r", ". A line ends in LF or CRLF, not in CR alone"},
+  }};
+  for (const auto& [sign, cause] : causes) {
+    if (line.find(sign) != std::string_view::npos) return cause;
+  }
   return "";
 }
 
@@ -54,6 +88,10 @@ std::string_view invisible_cause(std::string_view line) {
 Scanner::Scanner(std::string_view text, std::string_view source_name)
     : text_(text), source_name_(source_name) {
   if (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
+  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
+    throw Error(ErrorCode::invalid_file,
+                fmt::format("{}:1:1: the text is UTF-16. Save it as UTF-8", source_name));
+  }
   take(0);
 }
 

@@ -206,6 +206,17 @@ TEST_CASE("comments, blank lines, tabs, CRLF and a byte order mark change nothin
                     "x\r\nreturn y # end")) == print(parse("x = input f32[2]; y = exp x; return y")));
 }
 
+TEST_CASE("a list may run over several lines") {
+  CHECK(print(parse("w = constant f32[2,2] [\r\n  1, 2,  # first row\r\n\r\n  3, 4\r\n]\r\nreturn w")) ==
+        print(parse("w = constant f32[2,2] [1,2,3,4]; return w")));
+  CHECK_ERROR(parse("w = constant f32[2] [1,2\nreturn w"), invalid_file, "1:25: expected ',' or ']'");
+}
+
+TEST_CASE("the caret allows for wide characters and for accents, and the column counts characters") {
+  CHECK_THROWS_WITH(parse("重み = 3"), "<text>:1:6: expected an op, found \"3\"\n  重み = 3\n         ^");
+  CHECK_THROWS_WITH(parse("u\u0308 = 3"), "<text>:1:6: expected an op, found \"3\"\n  u\u0308 = 3\n      ^");
+}
+
 TEST_CASE("large tensors go to a sink and come back through a resolver") {
   const ir::Graph graph = parse("a = constant f32[3] [1,2,3]; b = constant f32[2] [4,5]; return a, b");
   NamedTensors stored;
@@ -239,6 +250,7 @@ TEST_CASE("an error points at its place") {
 
 TEST_CASE("malformed text is refused with its cause") {
   CHECK_ERROR(parse("sinter 2\nsomething new"), unsupported, "format version 2");
+  CHECK_ERROR(parse(std::string_view("\xFF\xFEx\0", 4)), invalid_file, "the text is UTF-16");
   CHECK_ERROR(parse(""), invalid_file, "1:1: expected a return statement");
   const std::vector<std::pair<std::string, std::string>> cases{
       {"x = exp x", "\"x\" is already defined"},
@@ -267,6 +279,14 @@ TEST_CASE("malformed text is refused with its cause") {
       {"y = iota length=n" + repeat("/(n+2)", 100'000), "nested too deeply"},
       {"y = iota length=1" + repeat("*(a+b+c+d+e+f+g+h)", 30), "too many terms"},
       {"y =\xC2\xA0 exp x", "no-break space"},
+      {"y = exp\u200B x", "zero-width space"},
+      {"y = add x \u22121", "typographic minus"},
+      {"y = exp x @from=\u201Ca b\u201D", "curly quotes"},
+      {"\x1B[32my = exp x", "colour codes"},
+      {"\u00FC = exp x; y = exp u\u0308", "combining accents"},
+      {"u\u0308 = exp x; y = exp \u00FC", "combining accents"},
+      {"y = sofmax x", "Did you mean 'softmax'?"},
+      {"hidden = exp x; y = exp hiden", "Did you mean 'hidden'?"},
       {"y = exp x\rz = exp y", "not in CR alone"},
 
       {"s = state f32[] 0; update s = s; update s = s", "\"s\" is updated twice"},
