@@ -22,6 +22,7 @@ sinter_library(modules
     nn/module.cpp
     nn/shaped.cpp
     nn/summary.cpp
+    onnx/cache.cpp
     onnx/call.cpp
     onnx/float_sizes.cpp
     onnx/functions.cpp

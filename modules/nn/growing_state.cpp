@@ -21,7 +21,7 @@ GrowingState::GrowingState(Graph& graph, const std::string& name, std::int64_t c
     : name_(name),
       capacity_(capacity),
       counter_(graph.state(length_name(name), Tensor(DType::i64, {}), location)),
-      length_(graph.dim(name + "_length", {0, capacity})) {
+      length_(length_symbol(name, capacity)) {
   make_op(ir::Truncate{length_}, {graph.iota(capacity, location), counter_}, location);
 }
 

@@ -12,6 +12,9 @@ class GrowingState {
   GrowingState(Graph& graph, const std::string& name, std::int64_t capacity, Location location);
 
   static std::string length_name(std::string_view name) { return std::string(name) + ".length"; }
+  static Dim length_symbol(const std::string& name, std::int64_t capacity) {
+    return Dim::symbol(name + "_length", {0, capacity});
+  }
 
   // When a run begins.
   const Dim& length() const { return length_; }

@@ -6,6 +6,7 @@
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/modules/onnx/cache.hpp"
 #include "sinter/modules/onnx/functions.hpp"
 #include "sinter/modules/onnx/input_types.hpp"
 #include "sinter/modules/onnx/known_values.hpp"
@@ -135,7 +136,8 @@ class Importer {
   }
 
   void add_inputs() {
-    const std::vector<std::optional<Shape>> shapes = input_shapes(inputs_, options_, pinned_);
+    std::vector<std::optional<Shape>> shapes = input_shapes(inputs_, options_, pinned_);
+    if (options_.cache) fit_shapes_to_cache(model_.graph, inputs_, *options_.cache, shapes);
     for (std::size_t i = 0; i < inputs_.size(); ++i)
       attempt("input", inputs_[i].name, {}, [&] { add_input(inputs_[i], shapes[i]); });
   }
@@ -351,7 +353,8 @@ Graph import_model(const proto::Model& model, TensorReader& tensors, const LoadO
   for (const auto& [name, importer] : options.operators) {
     if (!importer) fail(ErrorCode::invalid_argument, "the importer for '{}' is empty", name);
   }
-  return Importer(model, tensors, options).run();
+  Graph graph = Importer(model, tensors, options).run();
+  return options.cache ? bind_cache(graph.ir(), *options.cache) : std::move(graph);
 }
 
 }  // namespace sinter::onnx

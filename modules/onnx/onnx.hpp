@@ -23,6 +23,16 @@ struct Node {
 // If it throws an `unsupported` Error, that joins the list of what the model needs.
 using OperatorImporter = std::function<std::vector<GraphTensor>(Graph& graph, const Node& node)>;
 
+// Each input named `past` + SUFFIX that has an output `present` + SUFFIX becomes state of that input's name,
+// and neither is left in the signature. See docs/decoding.md.
+struct CacheOptions {
+  std::int64_t capacity = 0;  // in tokens
+  std::int64_t batch = 1;     // unless the model fixes it
+  std::string past = "past_key_values";
+  std::string present = "present";
+  std::string name = "cache";  // for nn::cached_tokens and nn::rewind_cache
+};
+
 struct LoadOptions {
   // Bounds for the model's named sizes. A single value fixes the size. A name that no input has is an error.
   std::map<std::string, Interval, std::less<>> dims;
@@ -32,6 +42,8 @@ struct LoadOptions {
   // Importers by operator, such as "com.example.Scale", or "Relu" in the standard domain. They come before
   // Sinter's own and before the model's functions.
   std::map<std::string, OperatorImporter, std::less<>> operators;
+  // Keeps a decoder's keys and values in a cache that runs append to in place.
+  std::optional<CacheOptions> cache;
 };
 
 // The model as a graph, with its inputs and outputs in the file's order and its nodes named after the ONNX

@@ -1,5 +1,5 @@
 sinter_test(modules
-  SOURCES fixtures.cpp files_test.cpp onnx_bad_input_test.cpp onnx_functions_test.cpp onnx_images_test.cpp onnx_layers_test.cpp
+  SOURCES fixtures.cpp files_test.cpp onnx_bad_input_test.cpp onnx_cache_test.cpp onnx_functions_test.cpp onnx_images_test.cpp onnx_layers_test.cpp
           onnx_operators_test.cpp onnx_shapes_test.cpp
   LINK sinter::modules sinter::test_onnx)
 

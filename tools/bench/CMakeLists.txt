@@ -12,3 +12,6 @@ sinter_program(sinter_train
 # CLI11 takes several times as long to compile when optimised, and nothing in this file is timed but a call.
 set_source_files_properties(train/main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SINTER_VERSION="${PROJECT_VERSION}")
+
+sinter_program(sinter_decode SOURCES decode.cpp LINK sinter::codegen sinter::modules CLI11::CLI11)
+sinter_unoptimised(sinter_decode)
