@@ -12,6 +12,7 @@ sinter_library(codegen
     cpu/schedule/scatter.cpp
     cpu/schedule/schedule.cpp
     cpu/schedule/scratch_matrix.cpp
+    cpu/schedule/single_query.cpp
     cpu/schedule/sort.cpp
     cpu/schedule/tile_shape.cpp
     cuda/emit.cpp

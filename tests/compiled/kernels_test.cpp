@@ -152,6 +152,40 @@ TEST_CASE("attention over several blocks of queries and of keys") {
   check_agreement(graph, runs_at(graph, {"queries", "keys"}, sizes), threaded_targets());
 }
 
+TEST_CASE("attention for one query or a few, in each float type") {
+  for (const auto& [dtype, depth, width] :
+       {std::tuple(DType::f32, 64, 150), std::tuple(DType::f64, 3, 2), std::tuple(DType::f16, 20, 16)}) {
+    INFO(std::string(to_string(dtype)));
+    Graph graph;
+    const Dim queries = graph.dim("queries");
+    const Dim keys = graph.dim("keys");
+    const GraphTensor q = graph.input("q", {2, queries, depth}, dtype);
+    const GraphTensor k = graph.input("k", {keys, depth}, dtype);
+    const GraphTensor v = graph.input("v", {keys, width}, dtype);
+    attention(q, k, v, {.mask = graph.input("bias", {queries, keys}, dtype)}).retrieve();
+    const Sizes sizes = {{1, 0}, {1, 1}, {1, 128}, {2, 131}, {1, 290}};
+    check_agreement(graph, runs_at(graph, {"queries", "keys"}, sizes), threaded_targets());
+  }
+}
+
+TEST_CASE("attention under a mask of the lowest float, which hides nothing from a row that it covers") {
+  Graph graph;
+  const Dim tokens = graph.dim("tokens");
+  const GraphTensor key = graph.iota(tokens);
+  const GraphTensor query = unsqueeze(key, 1);
+  const GraphTensor mask = where((key <= query) & (key >= 3), 0.0, std::numeric_limits<float>::lowest());
+  const GraphTensor zero = graph.input("zero", {tokens, 8});
+  attention(zero, zero, broadcast_to(cast(query, DType::f32), {tokens, 8}) + zero, {.mask = mask}).retrieve();
+  constexpr std::int64_t count = 150;
+  std::vector<double> means(count);
+  for (std::int64_t row = 0; row < count; ++row)
+    means[row] = static_cast<double>(row < 3 ? count - 1 : row + 3) / 2;
+  const Tensor expected = repeated(tensor_of(DType::f32, {count}, means), {count, 8}, 8);
+  const Trial trial{{Tensor(DType::f32, {count, 8})}, Expectation(std::array{expected}, 1e-3)};
+  const Comparison result = compare_ways(graph.ir(), std::array{trial}, threaded_targets());
+  CHECK_MESSAGE(result.agrees(), result.faults);
+}
+
 TEST_CASE("attention with heads of any depth and width, from operands that lie transposed") {
   for (const DType dtype : {DType::f32, DType::f64}) {
     INFO(std::string(to_string(dtype)));

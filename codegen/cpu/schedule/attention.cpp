@@ -1,10 +1,12 @@
 // Attention with an online softmax, so that scores never leave the first cache. A task is a few vectors of
 // queries, one query to a lane. The softmax then needs no sums across lanes, and keys and values are
-// broadcast from wherever they lie; only the queries and the result are transposed, once a task.
+// broadcast from wherever they lie; only the queries and the result are transposed, once a task. A task
+// with too few queries to use its lanes takes them one at a time.
 #include <cmath>
 
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
 #include "sinter/codegen/cpu/schedule/scratch_matrix.hpp"
+#include "sinter/codegen/cpu/schedule/single_query.hpp"
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/math/math.hpp"
@@ -20,6 +22,8 @@ using namespace kernel;
 constexpr int query_vectors = 2;
 // Tiles of keys between two rescalings of the result. Their scores take a third of the smallest L1 cache.
 constexpr int tiles_per_block = 16;
+// A key has no weight if its bias is this far below another's, as a mask of the lowest float is.
+constexpr double hiding_gap = 1e30;
 
 // For one vector of queries: the largest score so far, and the sum of the weights relative to it.
 struct Softmax {
@@ -51,6 +55,7 @@ class AttentionSchedule {
         key_block_(k_, keys_, dtype_, block_keys_, depth_, tile_.lanes),
         value_block_(k_, values_, dtype_, block_keys_, width_, tile_.lanes) {
     if (node_.operands.size() == 4) bias_.emplace(frame, node_.input(3));
+    if (SingleQuery::suits(frame)) single_.emplace(frame, machine);
   }
 
   void emit() {
@@ -61,8 +66,11 @@ class AttentionSchedule {
       batch_ = fusion::delinearize(k_.bounded(parts[0], tasks[0]), batch_shape);
       first_query_ = k_.bounded(parts[1], tasks[1]) * tile_.columns();
       active_queries_ = part_length(query_count_, first_query_, tile_.columns());
-      load_across_lanes(transposed_queries_, queries_, 0, depth_);
-      k_.if_less(tile_.lanes, active_queries_, [&] { attend(query_vectors); }, [&] { attend(1); });
+      if (single_) {
+        k_.if_less(tile_.lanes / 2, active_queries_, [&] { attend_together(); }, [&] { attend_singly(); });
+      } else {
+        attend_together();
+      }
       finish_queries();
     });
   }
@@ -87,6 +95,23 @@ class AttentionSchedule {
     }
   }
 
+  // These two fill `result_`.
+  void attend_singly() const {
+    k_.for_each(active_queries_,
+                [&](const Dim& query) { single_->attend(batch_, query_index(query), result_, query); });
+  }
+
+  void attend_together() {
+    load_across_lanes(transposed_queries_, queries_, 0, depth_);
+    k_.if_less(tile_.lanes, active_queries_, [&] { attend(query_vectors); }, [&] { attend(1); });
+    const bool ragged = may_leave_remainder(width_, tile_.lanes);
+    result_.fill_transposing(
+        {active_queries_, width_, ragged, [&](const Dim& queries, const Dim& column, const Lanes&) {
+           const Value sum = sums_.load(column, queries);
+           return sum * factors_.load(0, queries);
+         }});
+  }
+
   // Leaves the weighted sums of the values in `sums_`, and the reciprocals of the weights' totals in
   // `factors_`.
   void attend(int vectors) {
@@ -101,9 +126,15 @@ class AttentionSchedule {
       std::vector<Value> old_tops;
       old_tops.reserve(softmax.size());
       for (const Softmax& state : softmax) old_tops.push_back(state.top.get());
-      compute_scores(softmax);
-      weigh_scores(softmax, old_tops);
-      add_values(vectors);
+      if (copies_bias()) {
+        load_across_lanes(scores_, *bias_, first_key_, active_keys_);
+        active_keys_ = keys_that_matter(old_tops);
+      }
+      k_.if_less(0, active_keys_, [&] {
+        compute_scores(softmax);
+        weigh_scores(softmax, old_tops);
+        add_values(vectors);
+      });
     });
     for (int vector = 0; vector < vectors; ++vector) {
       // With no keys the result is an empty sum. With all of them hidden it is 0 * (1/0), NaN, as when
@@ -111,6 +142,45 @@ class AttentionSchedule {
       factors_.store(0, lanes_of(vector),
                      select(k_.index(key_count_) > 0, 1 / softmax[vector].total.get(), 0));
     }
+  }
+
+  // A bias that differs between queries is brought across the lanes first, into the scores' own place.
+  bool copies_bias() const { return bias_ && !bias_->is_constant_along(-2); }
+
+  // The block's keys without the last tiles that the bias hides from every query, as a causal mask does.
+  // `tops` are the greatest scores of earlier blocks.
+  Dim keys_that_matter(const std::vector<Value>& tops) const {
+    const int vectors = static_cast<int>(tops.size());
+    const auto for_any_query = [&](const Dim& key,
+                                   const std::function<Value(int vector, Value bias)>& holds) {
+      std::optional<Value> found;
+      for (int vector = 0; vector < vectors; ++vector) {
+        const Lanes lanes = first_lanes(k_, active_queries_ - vector * tile_.lanes, tile_.lanes);
+        Value condition = holds(vector, scores_.load(key, lanes_of(vector)));
+        if (lanes.mask) condition = condition & *lanes.mask;
+        found = found ? *found | condition : condition;
+      }
+      return k_.any(*found);
+    };
+    const Variable needed = k_.variable(k_.index(active_keys_));
+    const Value ends_visible =
+        for_any_query(active_keys_ - 1, [](int, Value bias) { return bias > -hiding_gap; });
+    k_.branch(~ends_visible, [&] {
+      std::vector<Variable> highest(vectors);
+      std::ranges::transform(tops, highest.begin(), [&](Value top) { return k_.variable(top); });
+      k_.for_each(active_keys_, [&](const Dim& key) {
+        for (int vector = 0; vector < vectors; ++vector)
+          highest[vector].set(greater_of(scores_.load(key, lanes_of(vector)), highest[vector].get()));
+      });
+      needed.set(k_.index(0));
+      k_.for_each(active_keys_, [&](const Dim& key) {
+        const Value matters = for_any_query(key, [&](int vector, Value bias) {
+          return ~(equal(bias, -HUGE_VAL) | (highest[vector].get() - bias > hiding_gap));
+        });
+        needed.set(select(matters, k_.index(key + 1), needed.get()));
+      });
+    });
+    return min(ceil_div(k_.as_index(needed.get(), block_keys_ + 1), tile_.rows) * tile_.rows, active_keys_);
   }
 
   Block key_rows(const MatrixOperand& operand, const Dim& columns) const {
@@ -135,9 +205,7 @@ class AttentionSchedule {
   }
 
   void compute_scores(const std::vector<Softmax>& softmax) const {
-    // A bias that differs between queries is brought across the lanes first, into the scores' own place.
-    const bool copy_bias = bias_ && !bias_->is_constant_along(-2);
-    if (copy_bias) load_across_lanes(scores_, *bias_, first_key_, active_keys_);
+    const bool copy_bias = copies_bias();
     const BroadcastBlock::Reader keys = key_block_.open(key_rows(keys_, depth_));
     const double scale = node_.as<ir::Attention>()->scale;
 
@@ -208,12 +276,6 @@ class AttentionSchedule {
   }
 
   void finish_queries() const {
-    const bool ragged = may_leave_remainder(width_, tile_.lanes);
-    result_.fill_transposing(
-        {active_queries_, width_, ragged, [&](const Dim& queries, const Dim& column, const Lanes&) {
-           const Value sum = sums_.load(column, queries);
-           return sum * factors_.load(0, queries);
-         }});
     k_.for_each(active_queries_, [&](const Dim& query) {
       for_vectors(k_, width_, tile_.lanes, [&](const Dim& column, const Lanes& lanes) {
         emit_epilogue(frame_, matrix_index(batch_, query_index(query), k_.bounded(column, width_)),
@@ -245,6 +307,7 @@ class AttentionSchedule {
   ScratchMatrix result_;
   BroadcastBlock key_block_;
   BroadcastBlock value_block_;
+  std::optional<SingleQuery> single_;
 
   // Where the loops that are being emitted stand.
   Index batch_;
