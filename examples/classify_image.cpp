@@ -86,7 +86,9 @@ Tensor prepare(const Tensor& image, const zoo::Config& settings) {
   };
   const GraphTensor pixels = cx.input("image", image.type().shape, DType::u8);
   const GraphTensor planes = permute(cast(pixels, DType::f32), {2, 0, 1});
-  const GraphTensor resized = clip(matmul(along(0), matmul(planes, transpose(along(1)))), 0, 255);
+  // Pillow resizes one axis at a time, and goes back to bytes after each.
+  const GraphTensor narrowed = round(clip(matmul(planes, transpose(along(1))), 0, 255));
+  const GraphTensor resized = round(clip(matmul(along(0), narrowed), 0, 255));
   const GraphTensor scaled = resized * settings.number("rescale_factor", 1.0 / 255);
   ((scaled - by_colour("image_mean")) / by_colour("image_std")).retrieve();
   return compile(cx).make_context().run({{"image", image}}).front();

@@ -64,7 +64,7 @@ TEST_CASE("generate_text") {
   }
 }
 
-// Python rounds the resized image to bytes, which moves the probabilities a little.
+// Python resizes in fixed point, so a few pixels round the other way.
 TEST_CASE("classify_image") {
   const ScratchFolder folder;
   std::istringstream output(
@@ -74,7 +74,7 @@ TEST_CASE("classify_image") {
     double percent = NAN;
     output >> percent;
     output.ignore();
-    CHECK(std::abs(percent - 100 * record.numbers("probabilities").at(i)) <= 1);
+    CHECK(std::abs(percent - 100 * record.numbers("probabilities").at(i)) <= 0.2);
     CHECK(rest_of_line(output) == record.texts("labels").at(i));
   }
 }
