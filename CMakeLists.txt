@@ -27,3 +27,7 @@ if(SINTER_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(SINTER_SANITIZE AND PROJECT_IS_TOP_LEVEL)
+  include(tools/cmake/sanitizers.cmake)
+endif()

@@ -103,3 +103,6 @@ target_include_directories(sinter_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(sinter_codegen PRIVATE ${SINTER_LLVM_LIBRARIES})
 # LLVM's headers poison memory when they see a sanitizer, which its prebuilt libraries then never unpoison.
 set_source_files_properties(${llvm_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all")
+if(SINTER_SANITIZE)
+  set_source_files_properties(${llvm_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()

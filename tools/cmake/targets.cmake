@@ -42,7 +42,11 @@ endfunction()
 include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
 
 # sinter_unoptimised(target) is for code that takes the compiler far longer to optimise than it takes to run.
+# With sanitizers that saves little, and its slow copies of templates would replace the libraries' own at link time.
 function(sinter_unoptimised target)
+  if(SINTER_SANITIZE)
+    return()
+  endif()
   target_compile_options(${target} PRIVATE -O0)
   sinter_use_precompiled(${target} unoptimised)
 endfunction()
