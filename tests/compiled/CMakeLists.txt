@@ -29,3 +29,7 @@ sinter_cuda_test(cuda_matmul cuda_matmul)
 # Only the kernels for tensor cores differ from one GPU to another.
 sinter_cuda_test(cuda_kernels_sm75 compiled_kernels "--test-case=*half precision")
 set_property(TEST cuda_kernels_sm75 APPEND PROPERTY ENVIRONMENT SINTER_SIMULATOR_DEVICES=75)
+
+# These compile the most kernels. Started first, they do not leave one core working alone at the end.
+set_tests_properties(compiled_kernels compiled_ops compiled_random_graphs cuda_kernels cuda_matmul cuda_ops
+                     cuda_random_graphs PROPERTIES COST 1000)
