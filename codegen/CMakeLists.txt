@@ -4,7 +4,14 @@ sinter_library(codegen
     constants.cpp
     cpu/machine.cpp
     cpu/schedule/attention.cpp
-    cpu/schedule/convolution.cpp
+    cpu/schedule/convolution/convolution.cpp
+    cpu/schedule/convolution/depthwise.cpp
+    cpu/schedule/convolution/implicit.cpp
+    cpu/schedule/convolution/strips.cpp
+    cpu/schedule/convolution/winograd.cpp
+    cpu/schedule/convolution/winograd_choice.cpp
+    cpu/schedule/epilogue.cpp
+    cpu/schedule/even_split.cpp
     cpu/schedule/matmul.cpp
     cpu/schedule/pointwise.cpp
     cpu/schedule/rows.cpp
@@ -18,6 +25,7 @@ sinter_library(codegen
     cuda/emit.cpp
     cuda/module.cpp
     cuda/schedule/attention.cpp
+    cuda/schedule/depthwise.cpp
     cuda/schedule/matmul.cpp
     cuda/schedule/matmul_few_rows.cpp
     cuda/schedule/matmul_tiles.cpp
@@ -46,6 +54,7 @@ sinter_library(codegen
     kernel/builder.cpp
     kernel/builder_indices.cpp
     kernel/contraction.cpp
+    kernel/depthwise.cpp
     kernel/elements.cpp
     kernel/frame.cpp
     kernel/ir.cpp
@@ -54,6 +63,7 @@ sinter_library(codegen
     kernel/math/inverse_trigonometric.cpp
     kernel/math/sigmoids.cpp
     kernel/math/trigonometric.cpp
+    kernel/minimal_filter.cpp
     kernel/patches.cpp
     kernel/random_bits.cpp
     kernel/reductions.cpp

@@ -17,7 +17,7 @@ class ConstantPool {
  private:
   struct Matrix {
     Tensor value;
-    int panel_width;
+    kernel::Binding layout;
     std::int64_t offset;
   };
 

@@ -1,4 +1,4 @@
-// Weight folding: moves work on a matmul's result into its constant operands.
+// Weight folding: moves work on the result of a matmul or a convolution into its constant operands.
 #include <cmath>
 
 #include "sinter/graph/ir/ops/strided.hpp"
@@ -9,16 +9,19 @@ namespace {
 
 // product + bias, or `product` alone
 struct Affine {
-  Value product = no_match;  // a matmul
+  Value product = no_match;  // a matmul or a convolution
   Value bias = no_match;     // a constant
 };
 
+// Both give a column of their result for each column of their weight.
+bool is_product(const Node& node) { return node.is<ir::MatMul>() || node.is<ir::Conv>(); }
+
 std::optional<Affine> match_affine(const Rewriter& rewrite, Value value) {
   const Node& node = rewrite[value];
-  if (node.is<ir::MatMul>()) return Affine{value};
+  if (is_product(node)) return Affine{value};
   if (!node.is(Function::add)) return std::nullopt;
   for (const auto& [product, bias] : both_orders(node)) {
-    if (rewrite[product].is<ir::MatMul>() && rewrite.used_once(product) && rewrite.tensor(bias) != nullptr) {
+    if (is_product(rewrite[product]) && rewrite.used_once(product) && rewrite.tensor(bias) != nullptr) {
       return Affine{product, bias};
     }
   }
@@ -73,7 +76,7 @@ Value fold_scale_into(Rewriter& rewrite, const Affine& affine, const Tensor& fac
   const std::optional<Tensor> bias =
       biased ? scaled(*rewrite.tensor(affine.bias), factors, divide) : std::nullopt;
   if (!weight || (biased && !bias)) return rewrite.decline("a product would overflow or go subnormal");
-  const Value result = rewrite.make(ir::MatMul{}, {product.input(0), rewrite.constant(*weight)});
+  const Value result = rewrite.make(product.op, {product.input(0), rewrite.constant(*weight)});
   return biased ? rewrite.add(result, rewrite.constant(*bias)) : result;
 }
 

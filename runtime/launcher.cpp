@@ -1,6 +1,7 @@
 #include "sinter/runtime/launcher.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "sinter/runtime/float_mode.hpp"
 
@@ -14,6 +15,12 @@ constexpr std::int64_t work_per_claim = 4'000;
 // A claim takes this fraction of what is left of a share: large runs first, and small ones to even out the
 // end.
 constexpr std::int64_t claim_divisor = 3;
+
+// A thread's scratch keeps its contents between the calls of one launch. Its first word starts as 0, so that
+// a kernel can note there what the rest holds.
+void start_scratch(const Launch& launch, const Workspace& workspace) {
+  if (launch.scratch_bytes > 0) std::memset(workspace.scratch, 0, sizeof(std::int64_t));
+}
 
 }  // namespace
 
@@ -36,6 +43,7 @@ const Workspace* Launcher::run(const Launch& launch) {
     worker.workspace = {.scratch = launch.scratch + i * launch.scratch_bytes, .library = library_routines()};
   }
   if (active_ == 1) {
+    start_scratch(launch, workers_[0].workspace);
     launch.kernel(launch.buffers, launch.symbols, 0, launch.tasks, &workers_[0].workspace);
   } else {
     least_claim_ = 1 + work_per_claim / std::max<std::int64_t>(launch.work / launch.tasks, 1);
@@ -50,6 +58,7 @@ const Workspace* Launcher::run(const Launch& launch) {
 
 void Launcher::work(int worker) {
   const StandardFloatMode float_mode;
+  start_scratch(*launch_, workers_[worker].workspace);
   for (int i = 0; i < active_; ++i) {
     Worker& share = workers_[(worker + i) % active_];
     std::int64_t begin = share.next.load(std::memory_order_relaxed);

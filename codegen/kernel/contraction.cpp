@@ -35,6 +35,13 @@ Value MatrixOperand::stored_vector(const Index& index, const Lanes& lanes) const
   return k.splat(lanes.mask ? select(*lanes.mask, stored, 0) : stored, lanes.count);
 }
 
+void MatrixOperand::prefetch(const Index& index) const {
+  const auto [base, place] = resolve_views(frame_.plan(), value_, fusion::broadcast_index(index, shape()));
+  if (frame_.plan().in_memory(base))
+    frame_.builder().prefetch(frame_.buffer({base}),
+                              fusion::linearize(place, frame_.graph().type(base).shape));
+}
+
 Index matrix_index(Index batch, const Dim& row, const Dim& column) {
   batch.insert(batch.end(), {row, column});
   return batch;
@@ -71,6 +78,15 @@ Index Product::index(const Dim& batch, const Dim& row, const Dim& last, const Di
     index.erase(index.begin());
   }
   return index;
+}
+
+Index Product::left_index(const Dim& batch, const Dim& row, const Dim& step) const {
+  Index result = index(batch, row, step, depth());
+  if (const ir::Conv* conv = convolution()) {
+    for (std::size_t axis = 0; axis < conv->strides.size(); ++axis)
+      result[axis + 1] = result[axis + 1] * conv->strides[axis];
+  }
+  return result;
 }
 
 Index Product::right_index(const Dim& batch, const Dim& step, const Dim& column) const {

@@ -22,6 +22,8 @@ class MatrixOperand {
   Value element(const Index& index, const Lanes& lanes = {}) const;
   // The same in the bits that memory holds, and always as a vector, with 0 in the lanes that the mask clears.
   Value stored_vector(const Index& index, const Lanes& lanes) const;
+  // Asks the caches for an element, which need not exist.
+  void prefetch(const Index& index) const;
 
  private:
   std::optional<Dim> stride_along(int axis) const;
@@ -54,9 +56,8 @@ class Product {
   const Dim& columns() const { return columns_; }
 
   // Indices in the left matrix, the right one and the result. The arguments must be in range in active lanes.
-  Index left_index(const Dim& batch, const Dim& row, const Dim& step) const {
-    return index(batch, row, step, depth());
-  }
+  // A convolution has a left matrix only if its kernel is one pixel, without padding.
+  Index left_index(const Dim& batch, const Dim& row, const Dim& step) const;
   Index right_index(const Dim& batch, const Dim& step, const Dim& column) const;
   Index result_index(const Dim& batch, const Dim& row, const Dim& column) const {
     return index(batch, row, column, columns());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sinter/codegen/kernel/builder.hpp"
+#include "sinter/codegen/kernel/minimal_filter.hpp"
 #include "sinter/passes/fuse/plan.hpp"
 #include "sinter/runtime/program.hpp"
 
@@ -15,6 +16,10 @@ struct Binding {
   // If not 0, `value` is a constant [depth..., columns], to be stored in its arithmetic dtype as
   // [columns / panel_width][depth][panel_width], padded with zeros.
   int panel_width = 0;
+  // The columns are this many groups side by side, of which each starts a panel.
+  int groups = 1;
+  // If not empty, the leading axes of the depth are a kernel's, and each is transformed for its filter.
+  std::vector<MinimalFilter> filters;
 
   auto operator<=>(const Binding&) const = default;
 };

@@ -33,9 +33,11 @@ void Tile::add_outer_product(const std::function<Value(int)>& left,
   }
 }
 
-void for_unrolled(Builder& k, const Dim& count, int factor, const Builder::LoopBody& body) {
+void for_unrolled(Builder& k, const Dim& count, int factor, const Builder::LoopBody& body,
+                  const Builder::LoopBody& prologue) {
   const Dim whole = count / factor;
   k.for_each(whole, [&](const Dim& group) {
+    if (prologue) prologue(group * factor);
     for (int i = 0; i < factor; ++i) body(group * factor + i);
   });
   k.for_each(count % factor, [&](const Dim& i) { body(whole * factor + i); });

@@ -37,7 +37,9 @@ class Tile {
   std::vector<Variable> sums_;
 };
 
-// Runs `body(i)` for each `i` below `count`, `factor` to an iteration.
-void for_unrolled(Builder& k, const Dim& count, int factor, const Builder::LoopBody& body);
+// Runs `body(i)` for each `i` below `count`, `factor` to an iteration. Each whole iteration starts with
+// `prologue` of its first `i`.
+void for_unrolled(Builder& k, const Dim& count, int factor, const Builder::LoopBody& body,
+                  const Builder::LoopBody& prologue = {});
 
 }  // namespace sinter::kernel

@@ -1,10 +1,28 @@
 #include "sinter/passes/fuse/depthwise.hpp"
 
 namespace sinter::fusion {
+namespace {
 
-bool is_depthwise(const ir::Node& node) {
+constexpr std::int64_t most_taps_in_a_line = 32;
+// A sum is one chain, whose rounding error grows with its length.
+constexpr std::int64_t most_taps = 1024;
+
+bool has_one_feature_per_group(const ir::Node& node) {
   const auto* conv = node.as<ir::Conv>();
   return conv != nullptr && node.type.shape.back() == conv->groups;
+}
+
+}  // namespace
+
+bool is_small_depthwise(const ir::Graph& graph, const ir::Node& node) {
+  if (!has_one_feature_per_group(node) || node.type.shape.back() == 1) return false;
+  const Shape& weight = graph.type(node.input(1)).shape;
+  return is_static(weight) && weight.end()[-2] == 1 && weight.end()[-3].value() <= most_taps_in_a_line &&
+         element_count(weight).value() <= most_taps * weight.back().value();
+}
+
+bool needs_sum_over_windows(const ir::Graph& graph, const ir::Node& node) {
+  return has_one_feature_per_group(node) && !is_small_depthwise(graph, node);
 }
 
 ir::Value sum_over_windows(ir::Builder& build, const ir::Node& conv) {

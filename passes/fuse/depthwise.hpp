@@ -1,12 +1,16 @@
-// Convolutions with one feature in each group, such as depthwise ones. A register tile would use one lane of
-// each vector on those, so they become sums over windows, whose vectors run across the groups.
+// Convolutions with one feature in each group, such as depthwise ones. A matmul's register tile would use one
+// lane of each vector on those, so their vectors run across the groups instead.
 #pragma once
 
 #include "sinter/graph/ir/builder.hpp"
 
 namespace sinter::fusion {
 
-bool is_depthwise(const ir::Node& node);
+// Whether a group has one channel too, and the kernel is small enough to unroll a line of. Back ends have a
+// schedule for these.
+bool is_small_depthwise(const ir::Graph& graph, const ir::Node& node);
+// The others, such as a depthwise weight's gradient.
+bool needs_sum_over_windows(const ir::Graph& graph, const ir::Node& node);
 
 // What `conv` computes, as one reduction over pads and views.
 ir::Value sum_over_windows(ir::Builder& build, const ir::Node& conv);

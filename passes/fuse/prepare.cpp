@@ -101,10 +101,10 @@ ir::Graph prepare(const ir::Graph& graph, bool for_fusion) {
     ir::Builder build(target, node.origins);
     if (node.is<ir::Truncate>()) return slice_after(target, std::move(node));
     if (node.is<ir::Concat>()) nest_pieces(build, node);
-    if (!for_fusion || !(is_product_with_column(target, node) || is_depthwise(node)))
+    if (!for_fusion || !(is_product_with_column(target, node) || needs_sum_over_windows(target, node)))
       return target.add(std::move(node));
     const ir::Value result =
-        is_depthwise(node) ? sum_over_windows(build, node) : sum_of_products(build, node);
+        node.is<ir::Conv>() ? sum_over_windows(build, node) : sum_of_products(build, node);
     target.set_name(result, node.name);
     return result;
   }));

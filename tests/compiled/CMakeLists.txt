@@ -21,6 +21,12 @@ if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
   target_link_libraries(test_compiled_random_graphs PRIVATE sinter::test_graphs)
 endif()
 
+if(SINTER_WITH_LLVM)
+  sinter_test(cpu_convolution SOURCES cpu_convolution_test.cpp LINK sinter::test_ways)
+else()
+  sinter_skipped_test(cpu_convolution "it needs the CPU back end")
+endif()
+
 if(SINTER_WITH_CUDA)
   sinter_suite(cuda_matmul SOURCES cuda_matmul_test.cpp LINK sinter::test_ways)
 endif()

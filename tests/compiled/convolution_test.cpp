@@ -214,9 +214,9 @@ TEST_CASE("convolutions that take each path through the schedules") {
   Graph graph;
   add_layers(graph,
              {
-                 {{2, 50, 5, 11}, {70, 50, 3, 2}, {.padding = 1}},                         // in place
+                 {{2, 50, 5, 11}, {70, 50, 3, 2}, {.padding = 1, .dilation = {1, 2}}},     // in place
                  {{1, 132, 6}, {19, 132, 3}, {.stride = 2, .padding = 4, .dilation = 2}},  // in two runs
-                 {{1, 3, 9, 12}, {20, 3, 5, 7}, {.stride = 2, .padding = {2, 8}}},         // by whole lines
+                 {{1, 3, 9, 12}, {20, 3, 5, 7}, {.stride = 2, .padding = {2, 8}}},         // by strips
                  {{1, 45, 3, 4}, {5, 45, 2, 3}, {.padding = 1}},                // by lines of two runs
                  {{1, 10, 4, 5}, {128, 5, 2, 2}, {.padding = 1, .groups = 2}},  // packed groups
                  {{1, 96, 3, 3}, {6, 48, 2, 2}, {.padding = 1, .groups = 2}},
@@ -226,6 +226,25 @@ TEST_CASE("convolutions that take each path through the schedules") {
                  {{1, 0, 3}, {2, 0, 2}, {}},
              });
   check_agreement(graph, {random_inputs(graph)}, each_target_and_one_more(0));
+}
+
+TEST_CASE("depthwise convolutions, around the ends of their lines") {
+  Graph graph;
+  const Dim width = graph.dim("width");
+  add_layers(
+      graph,
+      {
+          {{1, 16, 3, 7}, {16, 1, 3, 3}, {.padding = 1, .groups = 16}},
+          {{2, 19, 4, 30}, {19, 1, 3, 3}, {.padding = 1, .groups = 19}},
+          {{1, 8, 5, 35}, {8, 1, 5, 5}, {.stride = 2, .padding = 2, .groups = 8}},
+          {{1, 3, 150}, {3, 1, 4}, {.padding = 40, .dilation = 9, .groups = 3}},
+          {{1, 5, 3, 4, 9}, {5, 1, 2, 3, 2}, {.stride = {1, 2, 3}, .padding = 3, .dilation = 2, .groups = 5}},
+          {{1, 4, 3, width}, {4, 1, 2, 3}, {.stride = {1, 2}, .padding = 2, .groups = 4}},
+          {{1, 2, 40}, {2, 1, 33}, {.groups = 2}},  // as a sum over windows
+      });
+  const GraphTensor weight = graph.constant(Random(3).tensor(DType::f32, {17, 1, 7, 7}));
+  sigmoid(conv(next_input(graph, {1, 17, 2, width + 1}), weight, {.padding = 3, .groups = 17})).retrieve();
+  check_agreement(graph, runs_at(graph, {"width"}, {{0}, {6}, {17}, {18}, {33}}), threaded_targets());
 }
 
 TEST_CASE("convolutions and max pools of each dtype") {

@@ -77,6 +77,19 @@ TEST_CASE("a scale goes into the weight and the bias") {
                 "b = constant f32[2] [7,8]; y = add p b; return y");
 }
 
+TEST_CASE("a batch norm goes into a convolution's weight and bias") {
+  const std::string image = "x = input f32[n,5,2];";
+  const std::string conv = "c = conv x w strides=[2] dilations=[1] before=[1] after=[1] groups=2;";
+  const std::string start = image + "w = constant f32[2,1,2] [1,2,3,4];" + conv;
+  check_rewrite(fold_weights,
+                start +
+                    "b = constant f32[2] [1,2]; a = add c b; s = constant f32[1,1,2] [2,-1]; m = mul a s;"
+                    "t = constant f32[2] [10,20]; y = add m t; return y",
+                image + "w = constant f32[2,1,2] [2,-2,6,-4];" + conv +
+                    "b = constant f32[2] [12,18]; y = add c b; return y");
+  check_unchanged(fold_weights, start + "s = constant f32[3,1] [2,3,4]; y = mul c s; return y");
+}
+
 TEST_CASE("a scale stays where folding it would change the result") {
   for (const char* factor : {"0", "inf", "nan"}) {
     check_unchanged(fold_weights, linear + "y = mul p " + factor + "; return y",

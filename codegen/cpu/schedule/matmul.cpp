@@ -1,10 +1,9 @@
-// Matrix products. A task is a block of rows times one panel of columns, as wide as a register tile. The left
-// matrix is read where it lies; the right one is a packed constant, or is copied a block at a time. Each tile
-// goes through the epilogue while it is still in the first cache.
+// Matrix products. A task is a block of rows times a few panels of columns, each as wide as a register tile.
+// The left matrix is read where it lies; the right one is a packed constant, or is copied a block at a time.
+// Each tile goes through the epilogue while it is still in registers or in the first cache.
+#include "sinter/codegen/cpu/schedule/epilogue.hpp"
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
-#include "sinter/codegen/cpu/schedule/scratch_matrix.hpp"
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
-#include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 #include "sinter/graph/types/memory.hpp"
 
@@ -13,19 +12,24 @@ namespace {
 
 using namespace kernel;
 
-// FMAs in the inner loop's body, enough to make its counter, branch and prefetches negligible.
-constexpr int fmas_per_iteration = 48;
 // Products are summed in runs of this many, each from zero, and the runs are then added up. One chain over
 // the whole depth would round several times as badly. It is the same for every tile, so no sum depends on the
 // tiling.
 constexpr std::int64_t run_length = 128;
 // More tiles to a block would save next to nothing on the right matrix, and leave fewer tasks to share out.
 constexpr std::int64_t most_tiles_per_block = 64;
+// The same where the whole right matrix stays in cache anyway.
+constexpr std::int64_t tiles_per_block_in_cache = 8;
 
-// A block's rows take up to half of the L2 cache. Its panel, and the next that is being fetched, take an
+bool is_packed(const Frame& frame, const Product& product) {
+  return frame.graph()[product.node().input(1)].is<ir::Constant>() &&
+         (product.convolution() != nullptr || product.right().shape().size() == 2);
+}
+
+// A block's rows take up to half of the L2 cache. Its panels, and the next that are being fetched, take an
 // eighth each. Both stream from there fast enough, so nothing is blocked for the L1 cache.
 struct Blocking {
-  Blocking(const Product& product, const TileShape& tile, const Machine& machine) {
+  Blocking(const Product& product, const TileShape& tile, const Machine& machine, bool packed) {
     const std::int64_t bytes = size_of(product.dtype());
     depth = round_up(machine.l2_bytes / 8 / (tile.columns() * bytes), run_length);
     if (product.depth().is_static()) {  // then the blocks can be even
@@ -34,12 +38,18 @@ struct Blocking {
       depth = blocks == 1 ? whole : round_up(ceil_div(whole, blocks).value(), run_length);
     }
     depth_blocks = max(ceil_div(product.depth(), depth), 1);
-    rows = std::clamp<std::int64_t>(machine.l2_bytes / 2 / (depth * bytes * tile.rows), 1,
-                                    most_tiles_per_block) *
-           tile.rows;
+    tiles =
+        std::clamp<std::int64_t>(machine.l2_bytes / 2 / (depth * bytes * tile.rows), 1, most_tiles_per_block);
+    if (!packed || depth_blocks != 1) return;
+    // A shallow product spends its time on the result, which several panels write in longer stretches.
+    const std::int64_t fitting = machine.l2_bytes / 8 / (depth * bytes * tile.columns());
+    const std::int64_t all = ceil_div(product.columns(), tile.columns()).value();
+    panels = std::max<std::int64_t>(fitting, 1);
+    if (all <= panels * 2) tiles = std::min(tiles, tiles_per_block_in_cache);
   }
 
-  std::int64_t rows = 0;
+  std::int64_t tiles = 0;
+  std::int64_t panels = 1;
   std::int64_t depth = 0;
   Dim depth_blocks;
 };
@@ -47,81 +57,92 @@ struct Blocking {
 // One block of one task.
 struct Place {
   Dim batch;
-  Dim first_row;
-  Dim rows;
-  Dim first_column;
-  Dim columns;
+  Stretch tiles;
+  Stretch panels;
   Dim number;  // along the depth
   Dim first_step;
   Dim steps;
 };
 
+// One tile of a block.
+struct Turn {
+  TilePlace result;
+  Dim tile;    // its number in the block
+  Dim number;  // likewise, counting each panel's
+};
+
 class MatMulSchedule {
  public:
   MatMulSchedule(Frame& frame, const Machine& machine)
-      : frame_(frame),
-        k_(frame.builder()),
+      : k_(frame.builder()),
         product_(frame),
         tile_(best_tile(machine, product_.dtype(), product_.columns())),
-        blocking_(product_, tile_, machine),
-        sums_(k_, product_.dtype(), blocking_.depth_blocks == 1 ? tile_.rows : blocking_.rows,
+        blocking_(product_, tile_, machine, is_packed(frame, product_)),
+        tiles_(k_, product_.rows(), tile_.rows),
+        row_blocks_(k_, tiles_.parts(), blocking_.tiles),
+        column_blocks_(k_, ceil_div(product_.columns(), tile_.columns()), blocking_.panels),
+        sums_(k_, product_.dtype(), (blocking_.depth_blocks == 1 ? 1 : blocking_.tiles) * tile_.rows,
               tile_.columns(), tile_.lanes),
-        left_(k_, product_.left(), product_.dtype(), tile_.rows, blocking_.depth, tile_.lanes) {
-    const ir::Value right = product_.node().input(1);
-    if (frame.graph()[right].is<ir::Constant>() && product_.right().shape().size() == 2) {
-      packed_ = frame.buffer({right, tile_.columns()});
+        left_(k_, product_.left(), product_.dtype(), tile_.rows, blocking_.depth, tile_.lanes),
+        epilogue_(frame, product_, tile_),
+        from_registers_(provably_at_most(product_.depth(), run_length) && epilogue_.can_take_registers()) {
+    if (is_packed(frame, product_)) {
+      packed_ = frame.buffer({product_.node().input(1), tile_.columns()});
     } else {
       right_copy_.emplace(k_, product_.dtype(), blocking_.depth, tile_.columns(), tile_.lanes);
     }
   }
 
   void emit() const {
-    const Shape tasks{product_.batches(), ceil_div(product_.rows(), blocking_.rows),
-                      ceil_div(product_.columns(), tile_.columns())};
+    const Shape tasks{product_.batches(), row_blocks_.parts(), column_blocks_.parts()};
     k_.for_tasks(element_count(tasks), [&](const Dim& task) {
       const Index parts = fusion::delinearize(task, tasks);
       Place place{.batch = parts[0],
-                  .first_row = k_.bounded(parts[1], tasks[1]) * blocking_.rows,
-                  .first_column = k_.bounded(parts[2], tasks[2]) * tile_.columns()};
-      place.rows = part_length(product_.rows(), place.first_row, blocking_.rows);
-      place.columns = part_length(product_.columns(), place.first_column, tile_.columns());
+                  .tiles = row_blocks_[k_.bounded(parts[1], tasks[1])],
+                  .panels = column_blocks_[k_.bounded(parts[2], tasks[2])]};
       k_.for_each(blocking_.depth_blocks, [&](const Dim& number) {
         place.number = number;
         place.first_step = number * blocking_.depth;
         place.steps = min(product_.depth() - place.first_step, blocking_.depth);
-        emit_block(place);
+        if (right_copy_) copy_right_block(place);
+        k_.for_each(place.tiles.length, [&](const Dim& tile) { emit_rows(place, tile); });
       });
     });
   }
 
  private:
-  void emit_block(const Place& place) const {
-    if (right_copy_) copy_right_block(place);
-    k_.for_each(ceil_div(place.rows, tile_.rows), [&](const Dim& number) {
-      const Dim first = number * tile_.rows;
-      const Dim height =
-          may_leave_remainder(product_.rows(), tile_.rows) ? min(place.rows - first, tile_.rows) : tile_.rows;
-      const BroadcastBlock::Reader left = left_.open(
-          {height, place.steps, may_leave_remainder(product_.depth(), tile_.lanes),
-           [&](const Dim& row, const Dim& step, const Lanes& lanes) {
-             return product_.left().element(
-                 product_.left_index(place.batch, place.first_row + first + row, place.first_step + step),
-                 lanes);
-           }});
-      k_.if_less(blocking_.depth_blocks - 2, place.number, [&] { prefetch_epilogue(place, number, height); });
-      for_each_height(height, tile_.rows, [&](int exact) { multiply_tile(place, number, exact, left); });
-      k_.if_less(blocking_.depth_blocks - 2, place.number, [&] { finish_tile(place, number, height); });
+  // One tile's rows, times each of the block's panels.
+  void emit_rows(const Place& place, const Dim& tile) const {
+    const Stretch rows = tiles_[place.tiles.first + tile];
+    const BroadcastBlock::Reader left =
+        left_.open({rows.length, place.steps, may_leave_remainder(product_.depth(), tile_.lanes),
+                    [&](const Dim& row, const Dim& step, const Lanes& lanes) {
+                      return product_.left().element(
+                          product_.left_index(place.batch, rows.first + row, place.first_step + step), lanes);
+                    }});
+    const auto in_last_block = [&](const Builder::Body& body) {
+      k_.if_less(blocking_.depth_blocks - 2, place.number, body);
+    };
+    k_.for_each(place.panels.length, [&](const Dim& panel) {
+      const Turn turn{{place.batch, rows, (place.panels.first + panel) * tile_.columns()},
+                      tile,
+                      tile * place.panels.length + panel};
+      in_last_block([&] { epilogue_.prefetch_below(turn.result); });
+      tiles_.with_static_length(rows.length, [&](int height) { multiply_tile(place, turn, height, left); });
+      if (!from_registers_) in_last_block([&] { epilogue_.finish(turn.result, sums_, first_sum(turn)); });
     });
   }
 
   void copy_right_block(const Place& place) const {
     const MatrixOperand& right = product_.right();
-    const Block block{
-        place.steps, place.columns, may_leave_remainder(product_.columns(), tile_.lanes),
-        [&](const Dim& step, const Dim& column, const Lanes& lanes) {
-          return right.element(
-              product_.right_index(place.batch, place.first_step + step, place.first_column + column), lanes);
-        }};
+    const Dim first_column = place.panels.first * tile_.columns();
+    const Block block{place.steps, part_length(product_.columns(), first_column, tile_.columns()),
+                      may_leave_remainder(product_.columns(), tile_.lanes),
+                      [&](const Dim& step, const Dim& column, const Lanes& lanes) {
+                        return right.element(
+                            product_.right_index(place.batch, place.first_step + step, first_column + column),
+                            lanes);
+                      }};
     if (right.is_contiguous_along(-2) && !right.is_contiguous_along(-1)) {
       right_copy_->fill_transposing(block);
     } else {
@@ -129,142 +150,91 @@ class MatMulSchedule {
     }
   }
 
-  // A tile's registers are fixed when it is compiled, so each height that can occur is a variant.
-  void for_each_height(const Dim& height, int tallest, const std::function<void(int)>& body) const {
-    const Dim rows = product_.rows();
-    const auto occurs = [&](int variant) {
-      if (variant == tile_.rows) return rows.bounds().high >= variant;
-      const Dim rest = rows % tile_.rows;
-      return rest.is_static() ? rest == variant : rest.bounds().high >= variant;
-    };
-    while (tallest > 1 && !occurs(tallest)) --tallest;
-    int next = tallest - 1;
-    while (next > 0 && !occurs(next)) --next;
-    if (next == 0) {
-      body(tallest);
-    } else {
-      k_.if_less(next, height, [&] { body(tallest); }, [&] { for_each_height(height, next, body); });
-    }
-  }
-
   // Sums must outlast their tile only where there is another block to add.
-  Dim first_sum(const Dim& number) const { return blocking_.depth_blocks == 1 ? 0 : number * tile_.rows; }
+  Dim first_sum(const Turn& turn) const { return blocking_.depth_blocks == 1 ? 0 : turn.tile * tile_.rows; }
 
-  void multiply_tile(const Place& place, const Dim& number, int height,
+  void multiply_tile(const Place& place, const Turn& turn, int height,
                      const BroadcastBlock::Reader& left) const {
-    const int unroll = height == tile_.rows ? std::max(fmas_per_iteration / (height * tile_.vectors), 1) : 1;
+    const TileShape shape{height, tile_.vectors, tile_.lanes};
+    const int unroll = steps_per_iteration(shape, tile_);
     // An empty product still takes one run, which writes its zeros.
     k_.for_each(max(ceil_div(place.steps, run_length), 1), [&](const Dim& run) {
       const Dim first = run * run_length;
       const bool whole =
           !may_leave_remainder(product_.depth(), run_length) && product_.depth().bounds().low > 0;
       const Dim steps = whole ? run_length : min(place.steps - first, run_length);
-      const Tile tile(k_, {height, tile_.vectors, tile_.lanes}, product_.dtype());
-      for_unrolled(k_, steps, unroll, [&](const Dim& offset) {
+      const Tile tile(k_, shape, product_.dtype());
+      const auto add_step = [&](const Dim& offset) {
         const Dim step = first + offset;
-        if (packed_) {
-          prefetch_next_block(place, number * place.steps + step);
-        } else {
-          prefetch_next_copy(place, number, step);
-        }
+        if (right_copy_) prefetch_next_copy(place, turn, step);
         tile.add_outer_product([&](int row) { return left(row, step); },
-                               [&](const Dim& columns) { return right_vector(place, step, columns); });
+                               [&](const Dim& columns) { return right_vector(place, turn, step, columns); });
+      };
+      for_unrolled(k_, steps, unroll, add_step, [&](const Dim& offset) {
+        if (packed_) prefetch_next_block(place, turn.number * place.steps + first + offset, unroll);
+        if (packed_ && unroll > 1) prefetch_next_rows(place, turn, first + offset, unroll);
       });
-      const Dim top = first_sum(number);
-      k_.if_less(
-          0, place.number + run,
-          [&] {
-            tile.for_each([&](int row, const Dim& columns, Value sums) {
-              sums_.store(top + row, columns, sums_.load(top + row, columns) + sums);
-            });
-          },
-          [&] {
-            tile.for_each(
-                [&](int row, const Dim& columns, Value sums) { sums_.store(top + row, columns, sums); });
-          });
+      if (from_registers_) return epilogue_.finish(turn.result, tile);
+      sums_.accumulate(tile, first_sum(turn), place.number + run);
     });
   }
 
-  Value right_vector(const Place& place, const Dim& step, const Dim& columns) const {
-    return packed_ ? k_.load(*packed_, packed_offset(place, step) + columns, {tile_.lanes})
-                   : right_copy_->load(step, columns);
-  }
-
-  Dim packed_offset(const Place& place, const Dim& step) const {
-    return place.first_column * product_.depth() + (place.first_step + step) * tile_.columns();
+  Value right_vector(const Place& place, const Turn& turn, const Dim& step, const Dim& columns) const {
+    if (right_copy_) return right_copy_->load(step, columns);
+    const Dim panel = turn.result.first_column * product_.depth();
+    return k_.load(*packed_, panel + (place.first_step + step) * tile_.columns() + columns, {tile_.lanes});
   }
 
   // Packed blocks lie in the order of use. The tiles of one block fetch the next between them, at an even
   // rate, so that memory is never idle and no tile waits for it. `progress` counts the steps of all those
-  // tiles.
-  void prefetch_next_block(const Place& place, const Dim& progress) const {
-    const std::int64_t lines =
-        ceil_div(Dim(tile_.columns()) * size_of(product_.dtype()), Machine::cache_line).value();
-    const Dim rate = ceil_div(tile_.columns(), ceil_div(place.rows, tile_.rows));
-    for (int line = 0; line < lines; ++line) {
-      k_.prefetch(*packed_, packed_offset(place, place.steps) + progress * rate + rate * line / lines);
+  // tiles, and this call is for the next `steps`.
+  void prefetch_next_block(const Place& place, const Dim& progress, int steps) const {
+    const Dim last_panel = place.panels.first + place.panels.length - 1;
+    const Dim next = (last_panel * product_.depth() + place.first_step + place.steps) * tile_.columns();
+    const Dim rate = ceil_div(tile_.columns(), place.tiles.length);
+    const Dim most =
+        place.tiles.length.bounds().low > 0
+            ? rate.bounds().high
+            : (row_blocks_.parts().is_static()
+                   ? ceil_div(tile_.columns(), std::max<std::int64_t>(row_blocks_.longest() - 1, 1))
+                   : tile_.columns());
+    prefetch_stream(k_, *packed_, next + progress * rate, steps * rate, steps * most.value());
+  }
+
+  // The rows of the next tile follow this one's in memory, if they are whole and dense.
+  void prefetch_next_rows(const Place& place, const Turn& turn, const Dim& step, int steps) const {
+    if (blocking_.depth_blocks != 1 || provably_at_most(product_.rows(), tile_.rows)) return;
+    const Stretch& rows = turn.result.rows;
+    const int line = Machine::cache_line / size_of(product_.node().type.dtype);
+    for (int element = 0; element < steps * tile_.rows; element += line) {
+      product_.left().prefetch(
+          product_.left_index(place.batch, rows.first + rows.length, step * tile_.rows + element));
     }
   }
 
   // The same for a block that will be copied from short rows, which the processor does not foresee. Each of
   // the first tiles fetches one line of every row.
-  void prefetch_next_copy(const Place& place, const Dim& number, const Dim& step) const {
+  void prefetch_next_copy(const Place& place, const Turn& turn, const Dim& step) const {
     if (!product_.right().is_contiguous_along(-1) || product_.batches() != 1) return;
     const Dim is_last = (place.number + 1) / blocking_.depth_blocks;
-    const Dim first_step =
-        k_.as_index(k_.index((1 - is_last) * (place.first_step + blocking_.depth)), Interval::unbounded);
+    const Dim first_step = held(k_, (1 - is_last) * (place.first_step + blocking_.depth));
     const int line = Machine::cache_line / size_of(product_.node().type.dtype);
     const Dim column =
-        place.first_column + is_last * tile_.columns() + min(number * line, tile_.columns() - 1);
-    const Index index =
-        fusion::broadcast_index(product_.right_index(0, first_step + step, column), product_.right().shape());
-    const auto [base, at] = resolve_views(frame_.plan(), product_.node().input(1), index);
-    if (frame_.plan().in_memory(base))
-      k_.prefetch(frame_.buffer({base}), fusion::linearize(at, frame_.graph().type(base).shape));
+        turn.result.first_column + is_last * tile_.columns() + min(turn.tile * line, tile_.columns() - 1);
+    product_.right().prefetch(product_.right_index(0, first_step + step, column));
   }
 
-  // A tile's rows are short and far apart, so the processor does not foresee the epilogue's reads of tensors
-  // as large as the result: a residual, or an optimiser's state. They arrive while the tile is multiplied.
-  void prefetch_epilogue(const Place& place, const Dim& number, const Dim& height) const {
-    const fusion::Group& group = frame_.group();
-    std::map<ir::Value, Dim> offsets;
-    for (const fusion::Read& read : group.reads) {
-      const bool is_large =
-          element_count(frame_.graph().type(read.source).shape) == element_count(group.space);
-      if (read.regular && is_large && group.find(read.source) == nullptr)
-        offsets.emplace(read.source, read.offset);
-    }
-    if (offsets.empty()) return;
-    k_.for_each(height, [&](const Dim& row) {
-      const Index point =
-          product_.result_index(place.batch, place.first_row + number * tile_.rows + row, place.first_column);
-      for (const auto& [source, offset] : offsets) {
-        const Dim first = fusion::replace_counters(offset, fusion::counters_over(group.space), point);
-        const int line = Machine::cache_line / size_of(frame_.graph().type(source).dtype);
-        for (int column = 0; column < tile_.columns(); column += line)
-          k_.prefetch(frame_.buffer({source}), first + column);
-      }
-    });
-  }
-
-  void finish_tile(const Place& place, const Dim& number, const Dim& height) const {
-    const bool ragged = may_leave_remainder(product_.columns(), tile_.lanes);
-    k_.for_each(height, [&](const Dim& row) {
-      for_vectors(k_, place.columns, tile_.lanes, ragged, [&](const Dim& column, const Lanes& lanes) {
-        const Index point = product_.result_index(place.batch, place.first_row + number * tile_.rows + row,
-                                                  place.first_column + column);
-        emit_epilogue(frame_, point, sums_.load(first_sum(number) + row, column), lanes);
-      });
-    });
-  }
-
-  Frame& frame_;
   Builder& k_;
   Product product_;
   TileShape tile_;
   Blocking blocking_;
+  EvenSplit tiles_;          // of the rows
+  EvenSplit row_blocks_;     // of the tiles
+  EvenSplit column_blocks_;  // of the panels
   ScratchMatrix sums_;
   BroadcastBlock left_;
+  TileEpilogue epilogue_;
+  bool from_registers_;
   std::optional<Buffer> packed_;
   std::optional<ScratchMatrix> right_copy_;
 };

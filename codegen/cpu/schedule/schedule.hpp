@@ -11,7 +11,8 @@ LoweredProgram lower(const fusion::Plan& plan, const Machine& machine);
 void schedule_pointwise(kernel::Frame& frame, const Machine& machine);
 void schedule_rows(kernel::Frame& frame, const Machine& machine);
 void schedule_matmul(kernel::Frame& frame, const Machine& machine);
-void schedule_convolution(kernel::Frame& frame, const Machine& machine);
+// Gives the name of the loop nest that it chose.
+std::string schedule_convolution(kernel::Frame& frame, const Machine& machine);
 void schedule_attention(kernel::Frame& frame, const Machine& machine);
 void schedule_scan(kernel::Frame& frame, const Machine& machine);
 void schedule_sort(kernel::Frame& frame, const Machine& machine);

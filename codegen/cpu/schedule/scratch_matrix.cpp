@@ -21,6 +21,15 @@ void ScratchMatrix::store(const Dim& row, const Dim& column, Value value) const 
   k_.store(buffer_, row * stride_ + column, value, {lanes_});
 }
 
+void ScratchMatrix::accumulate(const Tile& tile, const Dim& top, const Dim& run) const {
+  const auto put = [&](bool adds) {
+    tile.for_each([&](int row, const Dim& columns, Value sums) {
+      store(top + row, columns, adds ? load(top + row, columns) + sums : sums);
+    });
+  };
+  k_.if_less(0, run, [&] { put(true); }, [&] { put(false); });
+}
+
 void ScratchMatrix::fill(const Block& block) const {
   k_.for_each(block.rows, [&](const Dim& row) {
     for_vectors(k_, block.columns, lanes_, block.ragged, [&](const Dim& column, const Lanes& lanes) {

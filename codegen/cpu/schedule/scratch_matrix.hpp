@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sinter/codegen/kernel/contraction.hpp"
+#include "sinter/codegen/kernel/tile.hpp"
 
 namespace sinter::cpu {
 
@@ -22,6 +23,8 @@ class ScratchMatrix {
 
   kernel::Value load(const Dim& row, const Dim& column) const;
   void store(const Dim& row, const Dim& column, kernel::Value value) const;
+  // Adds `tile` to the rows from `top` on. The first of a sum's runs, number 0, replaces them instead.
+  void accumulate(const kernel::Tile& tile, const Dim& top, const Dim& run) const;
 
   // Copies `block` in, by vectors along its rows. The padding that this covers gets arbitrary values.
   void fill(const Block& block) const;

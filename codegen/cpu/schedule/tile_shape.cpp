@@ -48,4 +48,18 @@ TileShape best_tile(const Machine& machine, DType dtype, const Dim& columns) {
   return best;
 }
 
+int steps_per_iteration(const TileShape& tile, const TileShape& tallest) {
+  // FMAs in the loop's body, enough to make its counter, branch and prefetches negligible.
+  constexpr int fmas_per_iteration = 48;
+  // Shorter variants serve only a few rows, and are not worth the time to compile.
+  if (tile.rows + 1 < tallest.rows) return 1;
+  return std::max(fmas_per_iteration / (tallest.rows * tallest.vectors), 1);
+}
+
+void prefetch_stream(kernel::Builder& k, kernel::Buffer buffer, const Dim& first, const Dim& length,
+                     std::int64_t most) {
+  const std::int64_t lines = ceil_div(Dim(most) * size_of(buffer.dtype), Machine::cache_line).value();
+  for (std::int64_t line = 0; line < lines; ++line) k.prefetch(buffer, first + length * line / lines);
+}
+
 }  // namespace sinter::cpu

@@ -1,4 +1,4 @@
-// Which register tile suits a machine.
+// Which register tile suits a machine, and how its inner loop is kept fed.
 #pragma once
 
 #include "sinter/codegen/cpu/machine.hpp"
@@ -10,5 +10,12 @@ namespace sinter::cpu {
 kernel::TileShape tile_of_width(const Machine& machine, DType dtype, int vectors);
 // The tile that is fastest on a product with this many columns, counting those that pad the last panel.
 kernel::TileShape best_tile(const Machine& machine, DType dtype, const Dim& columns);
+
+// How far to unroll the loop of a `tile`, which is a variant of `tallest`.
+int steps_per_iteration(const kernel::TileShape& tile, const kernel::TileShape& tallest);
+
+// Fetches `length` elements from `first` on, by enough prefetches to cover `most` of them.
+void prefetch_stream(kernel::Builder& k, kernel::Buffer buffer, const Dim& first, const Dim& length,
+                     std::int64_t most);
 
 }  // namespace sinter::cpu

@@ -1,6 +1,7 @@
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 
 #include "sinter/codegen/cuda/schedule/matmul.hpp"
+#include "sinter/passes/fuse/depthwise.hpp"
 
 namespace sinter::cuda {
 
@@ -23,6 +24,10 @@ LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options) {
       case fusion::Family::host: throw Error(ErrorCode::internal, "a stop for the host has no kernel");
       case fusion::Family::pointwise: launch(schedule_pointwise); break;
       case fusion::Family::matmul: {
+        if (fusion::is_small_depthwise(plan.graph, plan.graph[group.members.front().value])) {
+          launch(schedule_depthwise);
+          break;
+        }
         kernel::Frame survey(plan, group, symbols);
         for (const MatMulVariant& variant : matmul_variants(kernel::Product(survey), options)) {
           launch(schedule_matmul, variant);

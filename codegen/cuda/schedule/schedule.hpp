@@ -14,6 +14,8 @@ inline constexpr int vector_lanes = 4;
 LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options);
 
 void schedule_pointwise(kernel::Frame& frame);
+// For a convolution of which `fusion::is_small_depthwise` holds.
+void schedule_depthwise(kernel::Frame& frame);
 void schedule_attention(kernel::Frame& frame, const CudaOptions& options);
 
 // A few long rows would leave most of a GPU idle, so their kernel is split into two launches: many blocks

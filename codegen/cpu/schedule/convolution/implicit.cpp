@@ -1,11 +1,12 @@
-// Convolutions, as products of patches with the weight. A task is a block of output pixels times one panel of
-// features, as wide as a register tile. It walks the depth in short runs, and each of its tiles in turn
+// Any convolution, as products of patches with the weight. A task is a block of output pixels times one panel
+// of features, as wide as a register tile. It walks the depth in short runs, and each of its tiles in turn
 // multiplies a run from zero and adds that to the block's sums. So a run's weights are fetched once for the
 // block, and no sum depends on the tiling.
 //
 // With many channels, a run lies within one pixel and is read in place; a row whose pixel is in the padding
 // leaves that run out. With few, a run spans several pixels, and one tile's worth of it is copied first.
-#include "sinter/codegen/cpu/schedule/schedule.hpp"
+#include "sinter/codegen/cpu/schedule/convolution/convolution.hpp"
+#include "sinter/codegen/cpu/schedule/epilogue.hpp"
 #include "sinter/codegen/cpu/schedule/scratch_matrix.hpp"
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
@@ -18,8 +19,6 @@ namespace {
 
 using namespace kernel;
 
-// FMAs in the inner loop's body, enough to make its counter and branch negligible.
-constexpr int fmas_per_iteration = 48;
 // The most steps in a run. Its weights then fill no more than the first cache.
 constexpr std::int64_t longest_run = 128;
 // With fewer channels, adding a tile to the sums after each pixel would cost more than the copy does.
@@ -85,9 +84,9 @@ struct Run {
   Dim steps;
 };
 
-class ConvolutionSchedule {
+class ImplicitSchedule {
  public:
-  ConvolutionSchedule(Frame& frame, const Machine& machine)
+  ImplicitSchedule(Frame& frame, const Machine& machine)
       : frame_(frame),
         k_(frame.builder()),
         product_(frame),
@@ -101,10 +100,8 @@ class ConvolutionSchedule {
     if (!segments_.in_place)
       left_copy_.emplace(k_, product_.dtype(), tile_.rows, longest_run + tile_.lanes, tile_.lanes);
     const ir::Value weight = product_.node().input(1);
-    const bool groups_start_panels =
-        product_.batches() == 1 || !may_leave_remainder(product_.columns(), tile_.columns());
-    if (frame.graph()[weight].is<ir::Constant>() && groups_start_panels) {
-      packed_ = frame.buffer({weight, tile_.columns()});
+    if (frame.graph()[weight].is<ir::Constant>()) {
+      packed_ = frame.buffer({weight, tile_.columns(), product_.convolution()->groups});
     } else {
       right_copy_.emplace(k_, product_.dtype(), longest_run, tile_.columns(), tile_.lanes);
     }
@@ -118,7 +115,7 @@ class ConvolutionSchedule {
       Place place{.group = k_.bounded(parts[0], tasks[0]),
                   .first_row = k_.bounded(parts[1], tasks[1]) * block_rows_,
                   .first_column = k_.bounded(parts[2], tasks[2]) * tile_.columns()};
-      place.rows = held(part_length(product_.rows(), place.first_row, block_rows_), block_rows_);
+      place.rows = held(k_, part_length(product_.rows(), place.first_row, block_rows_), block_rows_);
       place.tiles = ceil_div(place.rows, tile_.rows);
       place.columns = part_length(product_.columns(), place.first_column, tile_.columns());
       start_block(place);
@@ -130,11 +127,6 @@ class ConvolutionSchedule {
 
  private:
   using LeftReader = std::function<Value(int row, const Dim& step)>;
-
-  // A count as one value, which spares the simplifier its parts.
-  Dim held(const Dim& count, std::int64_t most) const {
-    return count.is_static() ? count : k_.as_index(k_.index(count), most + 1);
-  }
 
   std::int64_t window_size() const { return std::ssize(patches_.kernel()) + 1; }
 
@@ -158,13 +150,14 @@ class ConvolutionSchedule {
   void for_each_run(const std::function<void(const Run&)>& body) const {
     const Dim count = element_count(segments_.shape);
     const Dim& length = segments_.length;
-    const Dim together = segments_.in_place ? 1 : held(max(longest_run / max(length, 1), 1), longest_run);
+    const Dim together = segments_.in_place ? 1 : held(k_, max(longest_run / max(length, 1), 1), longest_run);
     k_.for_each(ceil_div(count, together), [&](const Dim& turn) {
       k_.for_each(ceil_div(length, longest_run), [&](const Dim& piece) {
         Run run{.first_segment = turn * together, .start = piece * longest_run};
-        run.segments =
-            count % together == 0 ? together : held(min(count - run.first_segment, together), longest_run);
-        run.length = held(part_length(length, run.start, longest_run), longest_run);
+        run.segments = count % together == 0
+                           ? together
+                           : held(k_, min(count - run.first_segment, together), longest_run);
+        run.length = held(k_, part_length(length, run.start, longest_run), longest_run);
         run.first_step = run.first_segment * length + run.start;
         run.steps = run.segments * run.length;
         body(run);
@@ -264,11 +257,12 @@ class ConvolutionSchedule {
 
   Tile multiply(const Place& place, const Run& run, const Dim& number, const LeftReader& left) const {
     Tile tile(k_, tile_, product_.dtype());
-    const Dim panel = (place.group * product_.columns() + place.first_column) * product_.depth();
+    const Dim group_columns = ceil_div(product_.columns(), tile_.columns()) * tile_.columns();
+    const Dim panel = (place.group * group_columns + place.first_column) * product_.depth();
     const Dim weights = panel + run.first_step * tile_.columns();
     // The next run's weights follow this one's. The block's tiles fetch them between them, at an even rate.
-    const Dim rate = held(ceil_div(tile_.columns(), max(place.tiles, 1)), tile_.columns());
-    const int unroll = std::max(fmas_per_iteration / (tile_.rows * tile_.vectors), 1);
+    const Dim rate = held(k_, ceil_div(tile_.columns(), max(place.tiles, 1)), tile_.columns());
+    const int unroll = steps_per_iteration(tile_, tile_);
     for_unrolled(k_, run.steps, unroll, [&](const Dim& step) {
       if (packed_)
         k_.prefetch(*packed_, weights + run.steps * tile_.columns() + (number * run.steps + step) * rate);
@@ -309,8 +303,8 @@ class ConvolutionSchedule {
 
 }  // namespace
 
-void schedule_convolution(Frame& frame, const Machine& machine) {
-  ConvolutionSchedule(frame, machine).emit();
+void schedule_implicit_product(Frame& frame, const Machine& machine) {
+  ImplicitSchedule(frame, machine).emit();
 }
 
 }  // namespace sinter::cpu
