@@ -47,9 +47,22 @@ sinter_library(codegen
     inspect/diagnose/rewrites.cpp
     inspect/diagnose/trial.cpp
     inspect/diagnose/verify.cpp
+    inspect/folder.cpp
+    inspect/history.cpp
+    inspect/inspect.cpp
+    inspect/kernels.cpp
     inspect/listing.cpp
+    inspect/nodes.cpp
     inspect/sizes.cpp
     inspect/traffic.cpp
+    inspect/views/dot.cpp
+    inspect/views/explain.cpp
+    inspect/views/json.cpp
+    inspect/views/report.cpp
+    inspect/views/scene.cpp
+    inspect/views/table.cpp
+    inspect/views/text.cpp
+    inspect/views/words.cpp
     kernel/arithmetic.cpp
     kernel/builder.cpp
     kernel/builder_indices.cpp
@@ -77,6 +90,8 @@ sinter_library(codegen
     memory_plan.cpp
     target.cpp
   LINK sinter::passes sinter::runtime)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(sinter_codegen PRIVATE nlohmann_json::nlohmann_json)
 
 # The limits are the machine's, so they must not depend on the build type.
 set_source_files_properties(inspect/diagnose/limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all"

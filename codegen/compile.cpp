@@ -1,6 +1,7 @@
 #include "sinter/codegen/compile.hpp"
 
 #include "sinter/codegen/generate.hpp"
+#include "sinter/codegen/inspect/source.hpp"
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
@@ -27,6 +28,7 @@ GraphState::Snapshot snapshot(const Graph& graph, const CompileOptions& options)
 Executable optimize_and_generate(GraphState::Snapshot source, const CompileOptions& options) {
   const StandardFloatMode float_mode;  // constants fold as kernels would compute them
   verify(source.graph);
+  inspection::dump_if_asked(source.graph, options);
   source.graph = passes::optimize(std::move(source.graph), options.passes);
   return generate(std::move(source), options.target, options.passes);
 }
@@ -46,6 +48,9 @@ void install(Compilation& compilation, const Target& target, const PassOptions& 
   context.state = compilation.state;
   passes::check_names(options);
   verify(compilation.graph);
+  CompileOptions back_end{target, options};
+  back_end.passes.pipeline = {std::string(fusion::pass_name)};
+  inspection::dump_if_asked(compilation.graph, back_end);
   compilation.executor =
       std::make_unique<ContextExecutor>(generate({compilation.graph}, target, options).make_context(context));
 }

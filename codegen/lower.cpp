@@ -4,6 +4,7 @@
 
 #include "sinter/codegen/memory_plan.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/printable.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
 #include "sinter/passes/fuse/host.hpp"
@@ -98,9 +99,15 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
 
 std::string describe_kernel(const LoweredProgram& lowered, std::size_t number) {
   const std::vector<Step>& steps = lowered.program.steps;
-  const auto first = std::ranges::find(steps, number, &Step::kernel);
-  return fmt::format("kernel {}: {}, from {}; launches: {}", number, first->name, quote(first->origin),
-                     std::ranges::count(steps, number, &Step::kernel));
+  std::vector<std::size_t> launches;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].kernel == number) launches.push_back(i);
+  }
+  const Step& first = steps[launches.front()];
+  std::string text = fmt::format("kernel {}: {}, from {}", launches.front(), first.name, quote(first.origin));
+  if (launches.size() > 1)
+    text += fmt::format("; the same code is kernel {}", fmt::join(std::span(launches).subspan(1), ", "));
+  return printable(text);
 }
 
 }  // namespace sinter

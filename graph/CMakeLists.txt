@@ -6,6 +6,7 @@ sinter_library(types
     types/dim_division.cpp
     types/dtype.cpp
     types/memory.cpp
+    types/printable.cpp
     types/quote.cpp
     types/run_sizes.cpp
     types/shape.cpp

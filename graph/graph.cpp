@@ -8,6 +8,7 @@
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/state_store.hpp"
+#include "sinter/graph/types/suggest.hpp"
 
 namespace sinter {
 namespace {
@@ -141,8 +142,11 @@ GraphTensor Graph::find(std::string_view name) const {
     if (output.name == name) return state_->handle(output.value);
   }
   const std::optional<ir::Value> value = ir().find(name);
-  if (!value) fail(ErrorCode::invalid_argument, "the graph has no tensor named '{}'", name);
-  return state_->handle(*value);
+  if (value) return state_->handle(*value);
+  std::vector<std::string> names;
+  for (const ir::Value each : ir().values()) names.push_back(ir()[each].name);
+  for (const ir::Output& output : ir().outputs(Role::result)) names.push_back(output.name);
+  fail(ErrorCode::invalid_argument, "the graph has no tensor named '{}'.{}", name, did_you_mean(name, names));
 }
 
 Dim Graph::flops() const {

@@ -11,6 +11,7 @@ sinter_library(passes
     dce.cpp
     engine/apply_rules.cpp
     engine/editable_graph.cpp
+    engine/heirs.cpp
     engine/rewriter.cpp
     fold_weights.cpp
     fuse/appends.cpp

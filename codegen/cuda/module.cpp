@@ -4,6 +4,7 @@
 #include "sinter/codegen/cuda/nvrtc.hpp"
 #include "sinter/codegen/cuda/prelude/prelude.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/printable.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
 #include "sinter/runtime/cuda/device.hpp"
@@ -34,16 +35,18 @@ CudaOptions resolve_architecture(CudaOptions options) {
 }
 
 // Names from a model are quoted, so that none can end its comment or continue it on the next line.
-std::string program_source(const LoweredProgram& lowered) {
+std::string program_source(const LoweredProgram& lowered, std::optional<std::size_t> only) {
   std::string source(prelude_source);
   const std::vector<Dim> symbols = all_symbols(lowered.program.signature);
   const bool guarded = must_protect_state(lowered.program.steps);
   if (!symbols.empty()) source += '\n';
   for (std::size_t i = 0; i < symbols.size(); ++i)
-    source += fmt::format("// s{} is {}\n", i, quote(*symbols[i].symbol_name()));
+    source += fmt::format("// s{} is {}\n", i, printable(quote(*symbols[i].symbol_name())));
   for (std::size_t number = 0; number < lowered.kernels.size(); ++number) {
+    if (only && *only != number) continue;
     source += fmt::format("\n// {}\n", describe_kernel(lowered, number));
-    for (const std::string& node : lowered.nodes[number]) source += fmt::format("//   {}\n", quote(node));
+    for (const std::string& node : lowered.nodes[number])
+      source += fmt::format("//   {}\n", printable(quote(node)));
     source += emit_kernel(lowered.kernels[number], kernel_name(number), symbols.size(), guarded);
   }
   return source;

@@ -10,8 +10,8 @@ namespace sinter::cuda {
 // support.
 CudaOptions resolve_architecture(CudaOptions options);
 
-// The prelude and every kernel, as one translation unit that includes nothing.
-std::string program_source(const LoweredProgram& lowered);
+// The prelude and every kernel, or only one, as a translation unit that includes nothing.
+std::string program_source(const LoweredProgram& lowered, std::optional<std::size_t> only = std::nullopt);
 
 CudaModule build_module(const LoweredProgram& lowered, const CudaOptions& options);
 

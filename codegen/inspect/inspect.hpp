@@ -54,6 +54,7 @@ struct Inspection {
     std::vector<Node> nodes;  // operands first
     std::vector<Output> outputs;
     std::vector<Removal> removed;
+    std::vector<Removal> wrapped;  // nodes that stay, but whose users now read `into`, as in backward fusion
   };
 
   // One launch. Its nodes are the last pass's.
@@ -115,10 +116,12 @@ struct Inspection {
   std::vector<Port> outputs;
   std::vector<Port> state;
   std::vector<Pass> passes;  // from "import" to "fuse"
+  std::vector<Node> unused;  // no output needs them, so no pass sees them
   std::vector<Kernel> kernels;
   std::vector<Code> code;
   std::vector<Decision> decisions;
-  std::int64_t weight_bytes = 0;
+  std::map<Id, std::string> roots;  // why fusion computes a node once, and not again in each of its users
+  std::int64_t weight_bytes = 0;    // of constants and state
   Arena arena;
   std::optional<Profile> profile;  // for a caller who has timed the kernels to fill in
 };
@@ -129,6 +132,8 @@ struct InspectOptions {
   // Values for the symbolic sizes. They decide the figures, and not the code. One that is left out gets a
   // modest value.
   Inspection::Sizes sizes;
+  // Without these it stops before `fuse`, and the target plays no part.
+  bool kernels = true;
   // Whether to fill in `Inspection::code`, which takes most of the time.
   bool generated_code = true;
 };
@@ -136,5 +141,36 @@ struct InspectOptions {
 // Compiles as `compile` does, but loads nothing. A CUDA target needs no GPU, and is sm_80 unless it says
 // otherwise.
 Inspection inspect(const Graph& graph, const InspectOptions& options = {});
+
+// The inputs and outputs, what each pass did, and the heaviest kernels.
+std::string report(const Inspection& inspection);
+
+// What became of a node, which kernel it is in, and why that did not fuse with each neighbour. `node` is an
+// ONNX node's or a tensor's name, a module's path, a C++ line such as "model.cpp:41", or an id such as "%41".
+std::string explain(const Inspection& inspection, std::string_view node);
+
+struct GraphView {
+  enum class Format { text, json, dot };
+
+  // A label; a name, for that pass's last run or for the changes of all its runs; "all"; or empty for the
+  // last.
+  std::string pass;
+  bool changes_only = false;
+  std::string focus;  // a node as `explain` takes it, or empty for the whole graph
+  int radius = 2;     // of the focus, in edges
+  Format format = Format::text;
+};
+
+// The graph after a pass. After `fuse`, its nodes are grouped into kernels.
+std::string show_graph(const Inspection& inspection, const GraphView& view = {});
+
+// All of it, with each pass as its changes. docs/cli.md gives the keys.
+std::string to_json(const Inspection& inspection);
+// All of it as one interactive page that needs no network.
+std::string to_html(const Inspection& inspection);
+
+// Writes all those views of `graph` into `folder`, which it makes if need be. Each file is written whole or
+// not at all. `compile` does the same if the environment variable SINTER_DUMP names a folder.
+void dump(const Graph& graph, const std::filesystem::path& folder, const InspectOptions& options = {});
 
 }  // namespace sinter

@@ -14,7 +14,9 @@ enum class Listing {
   ptx,
 };
 
-// Compiles as `compile` does, as far as the listing needs.
-std::string listing(const Graph& graph, Listing kind, const CompileOptions& options = {});
+// Compiles as `compile` does, as far as the listing needs. `launch` keeps the code to the kernel that a run
+// launches in that place.
+std::string listing(const Graph& graph, Listing kind, const CompileOptions& options = {},
+                    std::optional<std::size_t> launch = std::nullopt);
 
 }  // namespace sinter

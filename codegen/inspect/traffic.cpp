@@ -18,11 +18,13 @@ double bytes_moved(const fusion::Plan& plan, const fusion::Group& group, const S
   const auto count = [&](ir::Value value) {
     return static_cast<double>(sizes.of(element_count(graph.type(value).shape)));
   };
+  const auto points = static_cast<double>(sizes.of(element_count(group.space)));
   double bytes = 0;
   std::map<ir::Value, double> needed;  // elements
   for (const fusion::Member& member : group.members) {
-    needed[member.value] = count(member.value);
-    if (member.stored) bytes += count(member.value) * size_of(graph.type(member.value).dtype);
+    // An append writes only its new entries.
+    needed[member.value] = member.per_row ? count(member.value) : std::min(count(member.value), points);
+    if (member.stored) bytes += needed[member.value] * size_of(graph.type(member.value).dtype);
   }
   for (const ir::Value value : std::views::reverse(group.nodes)) {
     for (const ir::Value operand : graph[value].operands) {
@@ -31,8 +33,8 @@ double bytes_moved(const fusion::Plan& plan, const fusion::Group& group, const S
     }
   }
   for (const auto& [value, elements] : needed) {
-    if (plan.in_memory(value) && group.find(value) == nullptr)
-      bytes += elements * size_of(graph.type(value).dtype);
+    const bool is_read = std::ranges::count(group.reads, value, &fusion::Read::source) > 0;
+    if (is_read && group.find(value) == nullptr) bytes += elements * size_of(graph.type(value).dtype);
   }
   return bytes;
 }

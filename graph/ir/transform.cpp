@@ -5,6 +5,7 @@
 #include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
+#include "sinter/graph/types/suggest.hpp"
 
 namespace sinter::ir {
 namespace {
@@ -50,7 +51,11 @@ class Narrowing {
     for (const auto& [name, wanted] : bounds) {
       const auto symbol = std::ranges::find(symbols, name, &Dim::symbol_name);
       if (symbol == symbols.end()) {
-        fail(ErrorCode::invalid_argument, "there is no size '{}'. The inputs' sizes are: {}", name,
+        std::vector<std::string> names;
+        names.reserve(symbols.size());
+        for (const Dim& known : symbols) names.emplace_back(*known.symbol_name());
+        fail(ErrorCode::invalid_argument, "there is no size '{}'.{} The inputs' sizes are: {}", name,
+             did_you_mean(name, names),
              symbols.empty() ? "all fixed" : fmt::format("{}", fmt::join(symbols, ", ")));
       }
       const Interval old = symbol->bounds();

@@ -4,6 +4,7 @@
 
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
+#include "sinter/graph/types/suggest.hpp"
 
 namespace sinter {
 namespace {
@@ -137,8 +138,10 @@ Bindings Signature::bind(std::span<const Extents> given) const {
 std::vector<Tensor> Signature::in_order(const NamedTensors& given) const {
   for (const auto& [name, tensor] : given) {
     if (std::ranges::find(inputs, name, &Port::name) == inputs.end()) {
-      fail(ErrorCode::invalid_argument, "there is no input '{}'. The inputs are: {}", name,
-           input_names(*this));
+      std::vector<std::string> names(inputs.size());
+      std::ranges::transform(inputs, names.begin(), &Port::name);
+      fail(ErrorCode::invalid_argument, "there is no input '{}'.{} The inputs are: {}", name,
+           did_you_mean(name, names), input_names(*this));
     }
   }
   std::vector<Tensor> ordered;

@@ -4,6 +4,7 @@
 
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/graph/types/suggest.hpp"
 #include "sinter/modules/onnx/tensor_reader.hpp"
 
 namespace sinter::onnx {
@@ -46,8 +47,8 @@ void apply_options(const LoadOptions& options, Bounds& symbols) {
     if (!symbols.contains(name)) {
       std::vector<std::string> names;
       for (const auto& symbol : symbols) names.push_back(quote_unless_identifier(symbol.first));
-      fail(ErrorCode::invalid_argument, "the model has no size named '{}'. Its sizes are: {}", name,
-           names.empty() ? "all fixed" : fmt::to_string(fmt::join(names, ", ")));
+      fail(ErrorCode::invalid_argument, "the model has no size named '{}'.{} Its sizes are: {}", name,
+           did_you_mean(name, names), names.empty() ? "all fixed" : fmt::to_string(fmt::join(names, ", ")));
     }
     symbols[name] = Dim::symbol(name, bounds).bounds();  // which checks them
   }

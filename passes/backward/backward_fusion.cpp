@@ -103,13 +103,18 @@ class Fusion {
       if (!chain) continue;
       if (observed_again_[last] ||
           std::ranges::any_of(chain->inner, [&](Value inner) { return forward_.is_observed(inner); })) {
-        ++report_.declined[rule.name + ": a gradient within the chain is hooked or asked for"];
+        decline(last, rule, "a gradient within the chain is hooked or asked for");
       } else if (is_below(graph_.type(chain->inputs.front()), rule.min_elements)) {
-        ++report_.declined[rule.name + ": it is below the minimum size"];
+        decline(last, rule, "it is below the minimum size");
       } else {
         chosen_[last].push_back({&rule, *std::move(chain)});
       }
     }
+  }
+
+  void decline(Value last, const Rule& rule, const std::string& reason) {
+    ++report_.declined[rule.name + ": " + reason];
+    report_.refusals.push_back({graph_[last].id, rule.name, reason});
   }
 
   // Returns false if the rule declines.
@@ -123,7 +128,7 @@ class Fusion {
     try {
       const InputGradients gradients = match.chain.backward(call);
       if (gradients.empty()) {
-        ++report_.declined[match.rule->name + ": its backward declines"];
+        decline(last, *match.rule, "its backward declines");
         return false;
       }
       if (!may_rewrite(options_, report_)) {
@@ -139,6 +144,7 @@ class Fusion {
       fail(error.code(), "the backward rule '{}', at {}: {}", match.rule->name, describe(node), error.what());
     }
     ++report_.rewrites[match.rule->name];
+    report_.removals.push_back({node.id, match.rule->name, state.graph[copies[last]].id});
     return true;
   }
 

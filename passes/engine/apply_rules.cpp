@@ -4,6 +4,7 @@
 
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/engine/budget.hpp"
+#include "sinter/passes/engine/heirs.hpp"
 
 namespace sinter::passes {
 namespace {
@@ -59,11 +60,20 @@ class Engine {
       queued_[position(value)] = false;
       if (graph_.is_live(value)) visit(value);
     }
+    std::vector<Value> places;
+    ir::Graph result = unchanged_ ? std::move(*unchanged_) : std::move(graph_).finish(places);
+    const auto id_of = [&](Value value) {
+      const Value place = places.empty() ? value : places[position(value)];
+      return place < Value{0} ? Node::no_id : result[place].id;
+    };
     for (const auto& [key, reason] : declined_) {
-      if (graph_.is_live(key.first)) ++report_.declined[fmt::format("{}: {}", key.second, reason)];
+      const std::int64_t id = id_of(key.first);
+      if (id == Node::no_id) continue;
+      ++report_.declined[fmt::format("{}: {}", key.second, reason)];
+      if (options_.after_pass) report_.refusals.push_back({id, std::string(key.second), std::string(reason)});
     }
-    ir::Graph result = unchanged_ ? std::move(*unchanged_) : std::move(graph_).finish(withheld_root_);
-    if (withheld_root_) report_.withheld->node = result[*withheld_root_].id;
+    if (withheld_root_) report_.withheld->node = id_of(*withheld_root_);
+    heirs_.report(id_of, report_);
     return result;
   }
 
@@ -90,7 +100,7 @@ class Engine {
       if (!replacements.empty()) {
         --budget_;
         ++report_.rewrites[std::string(rule->name)];
-        commit(replacements, first_draft);
+        commit(rule->name, replacements, first_draft);
         return;
       }
       graph_.truncate(first_draft);
@@ -125,7 +135,8 @@ class Engine {
     }
   }
 
-  void commit(const std::vector<Rewriter::Replacement>& replacements, std::size_t first_draft) {
+  void commit(std::string_view rule, const std::vector<Rewriter::Replacement>& replacements,
+              std::size_t first_draft) {
     unchanged_.reset();
     queued_.resize(graph_.size());
     std::vector<Value> drafts;
@@ -137,14 +148,20 @@ class Engine {
       graph_.redirect(old_value, new_value);
     }
     ir::Origins origins;
-    const auto removed = [&](const Node& node) {
+    Value heir = replacements.front().new_value;
+    const auto removed = [&](Value value) {
+      const Node& node = graph_[value];
+      if (options_.after_pass) heirs_.note(graph_, value, rule, heir, drafts);
       append_origins(origins, node.origins);
       for (const Value operand : node.operands) {
         // A rule may have been waiting for this operand's other users to go.
         if (graph_.uses(operand).size() == 1) enqueue(graph_.uses(operand).front().user);
       }
     };
-    for (const auto& replacement : replacements) graph_.remove_unused(replacement.old_value, removed);
+    for (const auto& [old_value, new_value] : replacements) {
+      heir = new_value;
+      graph_.remove_unused(old_value, removed);
+    }
     for (const Value draft : drafts) graph_.remove_unused(draft, removed);
 
     const Value result = replacements.front().new_value;
@@ -166,6 +183,7 @@ class Engine {
   const PassOptions& options_;
   PassReport& report_;
   std::size_t budget_;
+  Heirs heirs_;
   std::optional<Value> withheld_root_;  // a new node has no id until the graph is finished
   std::deque<Value> worklist_;
   std::vector<bool> queued_;

@@ -65,10 +65,11 @@ void EditableGraph::redirect(Value from, Value to) {
   if (slot(to).node.name.empty()) slot(to).node.name = slot(from).node.name;
 }
 
-void EditableGraph::remove_unused(Value value, const std::function<void(const ir::Node&)>& removed) {
+void EditableGraph::remove_unused(Value value, const std::function<void(Value)>& removed) {
   std::vector<Value> suspects{value};
   while (!suspects.empty()) {
-    Slot& suspect = slot(suspects.back());
+    const Value next = suspects.back();
+    Slot& suspect = slot(next);
     suspects.pop_back();
     if (!suspect.live || !suspect.uses.empty() || suspect.node.is<ir::Input>()) continue;
     if (suspect.node.is<ir::Truncate>()) continue;  // its size may still have uses
@@ -76,15 +77,15 @@ void EditableGraph::remove_unused(Value value, const std::function<void(const ir
       unlink(suspect.node.operands[i], suspect.places[i]);
       suspects.push_back(suspect.node.operands[i]);
     }
-    removed(suspect.node);
+    removed(next);
     suspect = {};  // which frees a constant's memory now
   }
 }
 
-ir::Graph EditableGraph::finish(std::optional<Value>& followed) && {
+ir::Graph EditableGraph::finish(std::vector<Value>& copies) && {
   constexpr Value unseen{-1};
   constexpr Value open{-2};
-  std::vector<Value> copies(size(), unseen);
+  copies.assign(size(), unseen);
   std::vector<std::pair<Value, std::size_t>> path;  // each node, with the operand to look at next
   const auto enter = [&](Value value) {
     Value& copy = copies[ir::position(value)];
@@ -122,7 +123,6 @@ ir::Graph EditableGraph::finish(std::optional<Value>& followed) && {
   }
   for (const ir::Output& output : outputs_)
     result_.add_output(output.name, copies[ir::position(output.value)], output.role);
-  if (followed) followed = copies[ir::position(*followed)];
   return std::move(result_);
 }
 

@@ -37,12 +37,12 @@ class EditableGraph {
   void redirect(ir::Value from, ir::Value to);
   // Removes `value` if nothing uses it, and then whatever that leaves unused, showing each to `removed`
   // after its operands have lost their uses.
-  void remove_unused(ir::Value value, const std::function<void(const ir::Node&)>& removed);
+  void remove_unused(ir::Value value, const std::function<void(ir::Value)>& removed);
   ir::Origins& origins(ir::Value value) { return slot(value).node.origins; }
 
-  // The live nodes: inputs first, and the rest as near their first order as their operands allow. `followed`,
-  // if it holds a live node, becomes that node's place in the result.
-  ir::Graph finish(std::optional<ir::Value>& followed) &&;
+  // The live nodes: inputs first, and the rest as near their first order as their operands allow. `copies`
+  // gets each node's place in the result, which is negative for one that is not live.
+  ir::Graph finish(std::vector<ir::Value>& copies) &&;
 
  private:
   struct Slot {

@@ -1,6 +1,6 @@
 #include "sinter/passes/fuse/grouping.hpp"
 
-#include <set>
+#include <map>
 
 #include "sinter/passes/fuse/legality.hpp"
 
@@ -17,8 +17,12 @@ constexpr std::int64_t small_update = 4096;
 // joins what neighbours it can.
 class Grouper {
  public:
-  explicit Grouper(const Plan& plan)
-      : plan_(plan), owner_(plan.graph, none), readers_(plan.graph), overwritten_(plan.graph) {
+  Grouper(const Plan& plan, Decisions* decisions)
+      : plan_(plan),
+        decisions_(decisions),
+        owner_(plan.graph, none),
+        readers_(plan.graph),
+        overwritten_(plan.graph) {
     for (const ir::Output& update : plan.graph.outputs(ir::Output::Role::update))
       overwritten_[update.value] = plan.graph.find_input(update.name);
   }
@@ -61,10 +65,13 @@ class Grouper {
     if (is_small_update && last_small_update_.contains(size.value()))
       neighbours.push_back(last_small_update_[size.value()]);
 
-    std::set<int> tried;
+    std::map<int, std::string> refusals;  // by the group that was tried
     for (const ir::Value neighbour : neighbours) {
       const int other = owner_[neighbour];
-      if (other != place && tried.insert(other).second) place = try_join(place, other);
+      if (other == place) continue;
+      const auto [refusal, untried] = refusals.try_emplace(other);
+      if (untried) place = try_join(place, other, refusal->second);
+      if (!refusal->second.empty()) decisions_->refuse(neighbour, root, refusal->second);
     }
     if (is_small_update && groups_[place]->family == Family::pointwise)
       last_small_update_[size.value()] = root;
@@ -75,22 +82,32 @@ class Grouper {
     groups_[place] = std::move(group);
   }
 
-  // Returns where the group at `place` then is.
-  int try_join(int place, int other) {
+  // Returns where the group at `place` then is. Sets `refusal` only if decisions are being noted.
+  int try_join(int place, int other, std::string& refusal) {
     const int first = std::min(place, other);
     const int second = std::max(place, other);
-    if (first < last_found_size_) return place;
-    if (groups_[first]->nodes.size() + groups_[second]->nodes.size() > largest_kernel) return place;
+    // That no kernel could hold both comes before any other reason, though it is the last to be checked.
+    const auto refuse = [&](const char* reason) {
+      if (decisions_ != nullptr && merge(plan_, *groups_[first], *groups_[second], &refusal))
+        refusal = reason;
+      return place;
+    };
+    if (first < last_found_size_) return refuse("the run stops between them to find a size");
+    if (groups_[first]->nodes.size() + groups_[second]->nodes.size() > largest_kernel)
+      return refuse("the kernel would have too many nodes");
     const bool rises = can_rise(second, first);
     // Sinking a gradient to its update, at the end of the run, would keep all that it reads alive until then.
-    if (!rises && (has_update(second) || !can_sink(first, second))) return place;
+    if (!rises && has_update(second))
+      return refuse("waiting for the update would keep the first one's operands in memory");
+    if (!rises && !can_sink(first, second)) return refuse("another kernel must run between them");
     std::optional<Group> merged = merge(plan_, *groups_[first], *groups_[second]);
     const bool saves_launch =
         groups_[first]->family == Family::pointwise && has_update(first) && has_update(second);
-    if (!merged || !(saves_launch || saves_traffic(*merged, first))) return place;
+    if (!merged || !(saves_launch || saves_traffic(*merged, first)))
+      return refuse("joining them would save no pass over memory");
     if (count_scattered_reads(*merged) >
         count_scattered_reads(*groups_[first]) + count_scattered_reads(*groups_[second]))
-      return place;
+      return refuse("in one loop nest, a read would lose its stride and go lane by lane");
     groups_[first].reset();
     groups_[second].reset();
     settle(*std::move(merged), rises ? first : second);
@@ -138,6 +155,7 @@ class Grouper {
   }
 
   const Plan& plan_;
+  Decisions* decisions_;
   std::vector<std::optional<Group>> groups_;
   int last_found_size_ = none;  // no group crosses it, as a later one may use the size
   ir::ValueMap<int> owner_;
@@ -161,8 +179,8 @@ void mark_stored(Plan& plan) {
 
 }  // namespace
 
-void group_roots(Plan& plan) {
-  plan.groups = Grouper(plan).run();
+void group_roots(Plan& plan, Decisions* decisions) {
+  plan.groups = Grouper(plan, decisions).run();
   mark_stored(plan);
 }
 

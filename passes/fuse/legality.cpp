@@ -2,6 +2,7 @@
 
 #include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/graph/types/format.hpp"
 #include "sinter/passes/fuse/appends.hpp"
 #include "sinter/passes/fuse/host.hpp"
 
@@ -221,8 +222,29 @@ Group overlay(Group leader, const Group& follower, const Placement& placement) {
   return leader;
 }
 
-// Checks the rule, and sets each member's stage.
-bool order_members(const Plan& plan, Group& group) {
+// Why two groups have no placement.
+std::string describe_mismatch(const Group& leader, const Group& follower) {
+  if (follower.family == Family::pointwise)
+    return fmt::format("their loops differ in size: {} and {}", to_string(leader.space),
+                       to_string(follower.space));
+  if (leader.family != Family::rows || follower.family != Family::rows) {
+    return fmt::format("a kernel has one loop nest, and each needs its own ({}, then {})",
+                       to_string(leader.family), to_string(follower.family));
+  }
+  return fmt::format("they reduce different rows: {} along [{}], and {} along [{}]", to_string(leader.space),
+                     fmt::join(leader.reduced, ","), to_string(follower.space),
+                     fmt::join(follower.reduced, ","));
+}
+
+std::string describe_fault(const ir::Graph& graph, const Read& read) {
+  const ir::Node& reader = graph[read.reader];
+  return fmt::format(
+      "%{} ({}) needs other elements of %{} than the one just computed, so all must be stored first",
+      reader.id, name_of(reader.op), graph[read.source].id);
+}
+
+// Checks the rule, and sets each member's stage. Returns the first read that breaks the rule, or null.
+const Read* order_members(const Plan& plan, Group& group) {
   for (Member& member : group.members) {
     const bool sees_points = !member.per_row || plan.graph[member.value].is<ir::Reduce>();
     for (const Read& read : group.reads) {
@@ -230,11 +252,11 @@ bool order_members(const Plan& plan, Group& group) {
       if (source == nullptr) continue;
       const ir::Node& node = plan.graph[source->value];
       const bool just_computed = read.regular && read.offset == linearize(source->index, node.type.shape);
-      if (!just_computed || !(source->per_row || sees_points)) return false;
+      if (!just_computed || !(source->per_row || sees_points)) return &read;
       member.stage = std::max(member.stage, source->stage + (node.is<ir::Reduce>() ? 1 : 0));
     }
   }
-  return true;
+  return nullptr;
 }
 
 }  // namespace
@@ -280,14 +302,22 @@ Group group_of(const Plan& plan, ir::Value root) {
   return group;
 }
 
-std::optional<Group> merge(const Plan& plan, const Group& earlier, const Group& later) {
-  if (earlier.family == Family::host || later.family == Family::host) return std::nullopt;
+std::optional<Group> merge(const Plan& plan, const Group& earlier, const Group& later,
+                           std::string* obstacle) {
+  if (earlier.family == Family::host || later.family == Family::host) {
+    if (obstacle != nullptr) *obstacle = "the run stops for the host there";
+    return std::nullopt;
+  }
   const bool later_leads = earlier.family == Family::pointwise && later.family != Family::pointwise;
   const Group& leader = later_leads ? later : earlier;
   const Group& follower = later_leads ? earlier : later;
-  for (const Placement& placement : placements(plan, leader, follower)) {
+  const std::vector<Placement> ways = placements(plan, leader, follower);
+  if (ways.empty() && obstacle != nullptr) *obstacle = describe_mismatch(leader, follower);
+  for (const Placement& placement : ways) {
     Group merged = overlay(leader, follower, placement);
-    if (order_members(plan, merged)) return merged;
+    const Read* fault = order_members(plan, merged);
+    if (fault == nullptr) return merged;
+    if (obstacle != nullptr) *obstacle = describe_fault(plan.graph, *fault);
   }
   return std::nullopt;
 }

@@ -14,7 +14,8 @@ Group group_of(const Plan& plan, ir::Value root);
 int count_scattered_reads(const Group& group);
 
 // One kernel that does the work of both, if there is one. The caller sees to it that no other kernel must run
-// between them.
-std::optional<Group> merge(const Plan& plan, const Group& earlier, const Group& later);
+// between them. If there is none, `obstacle` says why.
+std::optional<Group> merge(const Plan& plan, const Group& earlier, const Group& later,
+                           std::string* obstacle = nullptr);
 
 }  // namespace sinter::fusion

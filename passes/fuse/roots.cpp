@@ -71,23 +71,25 @@ ir::ValueMap<int> count_uses(const ir::Graph& graph) {
 
 class RootChooser {
  public:
-  explicit RootChooser(Plan& plan) : plan_(plan), graph_(plan.graph), expressions_(graph_) {}
+  RootChooser(Plan& plan, Decisions* decisions)
+      : plan_(plan), decisions_(decisions), graph_(plan.graph), expressions_(graph_) {}
 
   void run() {
-    for (const ir::Output& output : graph_.outputs()) plan_.is_root[output.value] = true;
+    for (const ir::Output& output : graph_.outputs()) mark(output.value, "it is an output");
     for (const ir::Value value : graph_.values()) {
       const ir::Node& node = graph_[value];
       if (node.is<ir::Input>() || node.is<ir::Constant>()) continue;
       for (std::size_t slot = 0; slot < node.operands.size(); ++slot) settle_operand(node, slot);
       if (is_for_host(node)) {
-        for (const ir::Value operand : read_by_host(node)) make_root(operand);
-        plan_.is_root[value] = true;
+        for (const ir::Value operand : read_by_host(node)) make_root(operand, "the host reads it");
+        mark(value, "the run stops for it");
         continue;
       }
       keep_within_limits(value);
       const bool shared = plan_.uses[value] > 1 && !is_view(node.op) && !is_free(expressions_[value]);
-      if (shared || is_contraction(node) || node.is<ir::Reduce>() || line_axis(node))
-        plan_.is_root[value] = true;
+      if (is_contraction(node) || node.is<ir::Reduce>() || line_axis(node))
+        mark(value, "it needs loops of its own");
+      if (shared) mark(value, "it has several users");
     }
   }
 
@@ -101,9 +103,14 @@ class RootChooser {
     return plan_.in_memory(value) ? Expression{.reads_memory = true} : expressions_[value];
   }
 
+  void mark(ir::Value value, std::string_view reason) {
+    plan_.is_root[value] = true;
+    if (decisions_ != nullptr) decisions_->roots.emplace(value, reason);
+  }
+
   // Only a node with work of its own can be a root.
-  void make_root(ir::Value value) {
-    if (expression_of(value).nodes > 0) plan_.is_root[value] = true;
+  void make_root(ir::Value value, std::string_view reason) {
+    if (expression_of(value).nodes > 0) mark(value, reason);
   }
 
   void settle_operand(const ir::Node& node, std::size_t slot) {
@@ -114,7 +121,7 @@ class RootChooser {
     // A register tile reads its matrices with plain strides, and has no time to spare for arithmetic.
     const bool is_matrix = is_contraction(node) && slot < 3;
     if (is_matrix) {
-      make_root(base);
+      make_root(base, "a matmul, a convolution or attention reads each of its elements many times");
       const Dim offset = linearize(index, graph_.type(base).shape);
       const bool strided = std::ranges::all_of(std::span(counters).last(2), [&](const Dim& counter) {
         return counter.is_static() || stride_of(offset, *counter.symbol_name()).has_value();
@@ -122,13 +129,14 @@ class RootChooser {
       // A convolution reads each element many times, which repays a copy into the order that it reads them
       // in.
       const bool ordered = offset == linearize(counters, graph_.type(operand).shape);
-      if (node.is<ir::Conv>() ? !ordered : !strided) make_root(operand);
+      if (node.is<ir::Conv>() ? !ordered : !strided)
+        make_root(operand, "its user needs it copied into another order");
       return;
     }
     const ir::Value source = is_contraction(node) ? base : under_pads(base);
     const Expression expression = expression_of(source);
     if (!is_free(expression) && (is_contraction(node) || expression.cost > cheap_to_repeat))
-      make_root(source);
+      make_root(source, "its user reads each element many times, and it costs too much to repeat");
   }
 
   // A pad is cheap to repeat, and its operand can be stored by the kernel that feeds it.
@@ -161,22 +169,23 @@ class RootChooser {
         expressions_[value].reshapes <= most_nested_reshapes)
       return;
     for (const ir::Value operand : node.operands) {
-      if (expression_of(operand).nodes > 1) make_root(operand);
+      if (expression_of(operand).nodes > 1) make_root(operand, "its user's expression would grow too large");
     }
     expressions_[value] = measure(node);
   }
 
   Plan& plan_;
+  Decisions* decisions_;
   const ir::Graph& graph_;
   ir::ValueMap<Expression> expressions_;
 };
 
 }  // namespace
 
-void choose_roots(Plan& plan) {
+void choose_roots(Plan& plan, Decisions* decisions) {
   plan.uses = count_uses(plan.graph);
   plan.is_root = ir::ValueMap<bool>(plan.graph);
-  RootChooser(plan).run();
+  RootChooser(plan, decisions).run();
 }
 
 void make_every_node_a_root(Plan& plan) {

@@ -7,7 +7,7 @@ sinter_program(sinter_copy_tensors SOURCES copy_tensors.cpp LINK sinter::modules
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 sinter_program(sinter_train
-  SOURCES train/main.cpp train/trainer.cpp ../cli/table.cpp
+  SOURCES train/main.cpp train/trainer.cpp
   LINK sinter::codegen sinter::modules CLI11::CLI11 nlohmann_json::nlohmann_json)
 # CLI11 takes several times as long to compile when optimised, and nothing in this file is timed but a call.
 set_source_files_properties(train/main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON

@@ -19,7 +19,6 @@ sinter_program(sinter
     inputs/inputs.cpp
     main.cpp
     model.cpp
-    table.cpp
   LINK sinter::codegen sinter::modules CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(sinter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 

@@ -56,6 +56,14 @@ void check_pass(const char* flag, const std::string& label, const Flags& flags) 
     throw UsageError("--target reference has no kernels to show");
 }
 
+// Which graph to show when no pass is named. One that is drawn, or focused on, says most with its kernels.
+bool ends_in_kernels(const Flags& flags, const DumpCommand& command) {
+  if (command.emit != Emit::graph || command.backend.reference) return false;
+  if (flags.passes)
+    return command.backend.compile.passes.pipeline.back() == "fuse" && flags.disabled_passes.empty();
+  return !flags.emit && (flags.focus || command.format == Format::dot);
+}
+
 void check_view(const Flags& flags, const DumpCommand& command) {
   const auto refuse_if = [](bool wrong, const std::string& message) {
     if (wrong) throw UsageError(message);
@@ -99,6 +107,7 @@ Command dump_command(const Flags& flags) {
                       .profile = flags.profile,
                       .output_file = flags.output_file};
   command.emit = parse_emit(flags, command.format);
+  if (!flags.after && !flags.diff && ends_in_kernels(flags, command)) command.after = "fuse";
   if (flags.radius)
     command.radius = static_cast<int>(std::min(parse_count("--radius", *flags.radius), largest_radius));
   if (flags.kernel) command.kernel = parse_count("--kernel", *flags.kernel);

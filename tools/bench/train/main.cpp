@@ -5,11 +5,11 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "sinter/codegen/inspect/views/table.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/modules/weights/checkpoint.hpp"
 #include "sinter/tools/bench/train/trainer.hpp"
 #include "sinter/tools/cli/stopwatch.hpp"
-#include "sinter/tools/cli/table.hpp"
 
 namespace sinter::bench {
 namespace {
@@ -96,7 +96,7 @@ Json profile(Trainer& trainer, double seconds) {
 void print_profile(const Json& kernels) {
   double total_ms = 0;
   for (const Json& kernel : kernels) total_ms += kernel["ms"].get<double>();
-  cli::Table table = {{"kernel", "ms", "share", "GFLOP/s", "origin"}};
+  Table table = {{"kernel", "ms", "share", "GFLOP/s", "origin"}};
   for (const Json& kernel : kernels) {
     const auto ms = kernel["ms"].get<double>();
     table.push_back({kernel["name"].get<std::string>(), fmt::format("{:.4f}", ms),
@@ -104,7 +104,7 @@ void print_profile(const Json& kernels) {
                      fmt::format("{:.1f}", kernel["gflops"].get<double>()),
                      kernel["origin"].get<std::string>()});
   }
-  fmt::print("\n{}", cli::format_table(table, "<>>><"));
+  fmt::print("\n{}", format_table(table, "<>>><"));
 }
 
 void print(const Json& report, bool as_json) {

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sinter/codegen/inspect/views/table.hpp"
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
@@ -12,7 +13,6 @@
 #include "sinter/tools/cli/inputs/inputs.hpp"
 #include "sinter/tools/cli/model.hpp"
 #include "sinter/tools/cli/stopwatch.hpp"
-#include "sinter/tools/cli/table.hpp"
 
 namespace sinter::cli {
 namespace {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "sinter/codegen/inspect/diagnose/comparison.hpp"
+#include "sinter/codegen/inspect/views/table.hpp"
 #include "sinter/graph/ir/graph.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/modules/files/mapped_file.hpp"
@@ -10,7 +11,6 @@
 #include "sinter/modules/onnx/proto.hpp"
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/model.hpp"
-#include "sinter/tools/cli/table.hpp"
 
 namespace sinter::cli {
 namespace {
