@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/modules/nn/init.hpp"
@@ -41,6 +42,19 @@ std::string choose_architecture(const Config& config, const Family& family, cons
        reason);
 }
 
+// A module's state is named by number. As constants, the weights can have the names that users know.
+Graph with_constants(const Graph& graph, const StateDict& weights) {
+  std::map<std::string, std::string> names;
+  for (const auto& [name, tensor] : weights) names.try_emplace(tensor.name(), name);
+  ir::Graph folded =
+      GraphState::of(graph).snapshot([&](const std::string& state) { return names.contains(state); }).graph;
+  for (const ir::Value value : folded.values()) {
+    const auto found = names.find(folded[value].name);
+    if (found != names.end() && folded[value].is<ir::Constant>()) folded.set_name(value, found->second);
+  }
+  return Graph(std::move(folded));
+}
+
 }  // namespace
 
 Registry builtin_registry() {
@@ -61,9 +75,10 @@ Graph load(const std::filesystem::path& folder, const LoadOptions& options) {
   const Weights weights(folder, family);
   Graph graph;
   const nn::init::Skip weights_follow;
-  weights.fill(
-      family.build(graph, {config, std::move(architecture), weights.names(), options.cache_capacity}));
-  return graph;
+  const StateDict tensors =
+      family.build(graph, {config, std::move(architecture), weights.names(), options.cache_capacity});
+  weights.fill(tensors);
+  return with_constants(graph, tensors);
 }
 
 }  // namespace sinter::zoo

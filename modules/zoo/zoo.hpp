@@ -50,8 +50,8 @@ struct LoadOptions {
   Registry registry = builtin_registry();
 };
 
-// The model in `folder`, which holds config.json and safetensors, as an f32 graph for inference. Nothing
-// refers to the files afterwards.
+// The model in `folder`, which holds config.json and safetensors, as an f32 graph for inference. Its weights
+// are constants, under their keys without the family's prefix. Nothing refers to the files afterwards.
 //
 // Throws `io` for a file that cannot be read, `invalid_file` for a bad config or weights that do not fit it,
 // `invalid_argument` for options that do not fit the model, and `unsupported` for what Sinter lacks.

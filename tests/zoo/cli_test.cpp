@@ -23,11 +23,14 @@ TEST_CASE_FIXTURE(Workspace, "given inputs and sizes") {
   succeeds("run m/ --target reference --dim seq=7 --input input_ids=ids.npy --output-dir out");
   CHECK(relative_error(load("out/output_0.npy"), record.section("outputs").section("logits")) <= 2e-5);
   fails("run m --target reference --dim seq=10", 1, {"seq", "1..9"});
+  check_contains(succeeds("run m --target reference --grad h.1.ln_2.bias").out,
+                 {"h.1.ln_2.bias.grad: f32[12]"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "a folder that cannot be loaded") {
   write("t5/config.json", R"({"model_type": "t5"})");
   fails("run t5 --target reference", 3, {"model_type", "t5"});
+  fails("run t5/config.json --target reference", 1, {"give its folder"});
   write("empty/README.md", "");
   fails("run empty --target reference", 1, {"empty/config.json"});
 }

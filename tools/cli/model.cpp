@@ -36,6 +36,10 @@ Graph read_graph(const ModelOptions& options, const NamedTensors& inputs) {
     Graph graph = zoo::load(options.path);
     return options.dims.empty() ? std::move(graph) : Graph(ir::specialize(graph.ir(), options.dims));
   }
+  if (has_extension(options.path, ".safetensors") || has_extension(options.path, ".json")) {
+    fail(ErrorCode::invalid_file, "{} is only a part of a model. For one from Hugging Face, give its folder",
+         options.path.string());
+  }
   if (!has_extension(options.path, ".sg")) return read_onnx(options, inputs);
   ir::Graph graph = load_graph_file(options.path);
   return Graph(options.dims.empty() ? std::move(graph) : ir::specialize(graph, options.dims));
