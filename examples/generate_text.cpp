@@ -46,8 +46,8 @@ void generate(const std::filesystem::path& folder, std::string_view prompt, int 
 // 0 unless it is a number.
 int parse_count(std::string_view text) {
   int count = 0;
-  const char* const end = text.data() + text.size();
-  return std::from_chars(text.data(), end, count).ptr == end ? count : 0;
+  const std::from_chars_result result = std::from_chars(text.data(), text.data() + text.size(), count);
+  return result.ptr == text.data() + text.size() ? count : 0;
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ Pattern::Pattern(std::string_view expression) {
 std::vector<Pattern::Piece> Pattern::split(std::string_view text) const {
   UErrorCode status = U_ZERO_ERROR;
   // Over this, positions count bytes.
-  const icu::LocalUTextPointer input(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+  const icu::LocalUTextPointer input(utext_openUTF8(nullptr, text.data(), text.size(), &status));
   const std::unique_ptr<icu::RegexMatcher> matcher(pattern_->matcher(status));
   check(status);
   matcher->reset(input.getAlias());
