@@ -43,6 +43,8 @@ sinter_library(codegen
     inspect/diagnose/kernels.cpp
     inspect/diagnose/limits.cpp
     inspect/diagnose/non_finite.cpp
+    inspect/diagnose/profile.cpp
+    inspect/diagnose/rates.cpp
     inspect/diagnose/reduce.cpp
     inspect/diagnose/rewrites.cpp
     inspect/diagnose/trial.cpp

@@ -9,7 +9,7 @@ endif()
 
 sinter_test(diagnose SOURCES non_finite_test.cpp wrong_passes_test.cpp LINK sinter::codegen sinter::test_support)
 if(SINTER_WITH_LLVM)
-  sinter_test(diagnose_kernels SOURCES wrong_kernels_test.cpp LINK sinter::codegen sinter::test_support)
+  sinter_test(diagnose_kernels SOURCES kernel_names_test.cpp wrong_kernels_test.cpp LINK sinter::codegen sinter::test_support)
 else()
   sinter_skipped_test(diagnose_kernels "it needs the CPU back end")
 endif()

@@ -7,6 +7,8 @@
 
 #include "sinter/codegen/inspect/diagnose/trial.hpp"
 #include "sinter/graph/text/text.hpp"
+#include "sinter/passes/engine/budget.hpp"
+#include "sinter/passes/pass.hpp"
 #include "sinter/tests/support/random.hpp"
 
 namespace sinter::test {
@@ -42,6 +44,39 @@ inline Model layers_round(std::string_view middle) {
                         i, i + 1, i == 3 ? "m" : fmt::format("h{}", i));
   }
   return with_inputs(text + "return y=h6");
+}
+
+// Sinter's passes before and after `planted`.
+inline diagnose::Stages with_pass(const std::function<ir::Graph(ir::Graph, const PassOptions&)>& planted) {
+  return {.optimize = [=](ir::Graph graph, const PassOptions& options) {
+    const passes::RewriteBudget budget(options);
+    graph = planted(passes::optimize(std::move(graph), budget.options()), budget.options());
+    return passes::optimize(std::move(graph), budget.options());
+  }};
+}
+
+inline diagnose::Stages with_rule(const passes::Rule& rule) {
+  return with_pass([=](ir::Graph graph, const PassOptions& options) {
+    return passes::run_pass({"planted", "", {{rule}}}, std::move(graph), options);
+  });
+}
+
+inline diagnose::Stages with_lowering(const std::function<void(LoweredProgram&)>& damage) {
+  return {.lower = [=](const fusion::Plan& plan, const Target& target) {
+    LoweredProgram lowered = lower_for(plan, target);
+    damage(lowered);
+    return lowered;
+  }};
+}
+
+inline diagnose::Stages mistaking(kernel::Opcode right, kernel::Opcode wrong) {
+  return with_lowering([=](LoweredProgram& lowered) {
+    for (kernel::Kernel& kernel : lowered.kernels) {
+      for (kernel::Instruction& instruction : kernel.instructions) {
+        if (instruction.opcode == right) instruction.opcode = wrong;
+      }
+    }
+  });
 }
 
 // The reproducer, through its text, must show `stages` the same culprit and Sinter's own none. Returns the

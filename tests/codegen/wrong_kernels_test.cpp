@@ -6,24 +6,6 @@ namespace {
 
 using kernel::Opcode;
 
-diagnose::Stages with_lowering(const std::function<void(LoweredProgram&)>& damage) {
-  return {.lower = [=](const fusion::Plan& plan, const Target& target) {
-    LoweredProgram lowered = lower_for(plan, target);
-    damage(lowered);
-    return lowered;
-  }};
-}
-
-diagnose::Stages mistaking(Opcode right, Opcode wrong) {
-  return with_lowering([=](LoweredProgram& lowered) {
-    for (kernel::Kernel& kernel : lowered.kernels) {
-      for (kernel::Instruction& instruction : kernel.instructions) {
-        if (instruction.opcode == right) instruction.opcode = wrong;
-      }
-    }
-  });
-}
-
 TEST_CASE("a wrong kernel is named, and cut down to the op that it gets wrong") {
   const Model model = layers_round(R"(e = exp h3; total = sum e [0] @from="norm"; r = sqrt total @from="root"
                                       m = div h3 r)");

@@ -1,8 +1,6 @@
 // `verify` against passes with faults planted in them.
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/ops.hpp"
-#include "sinter/passes/engine/budget.hpp"
-#include "sinter/passes/pass.hpp"
 #include "sinter/tests/codegen/suspects.hpp"
 
 namespace sinter::test {
@@ -15,21 +13,6 @@ using passes::no_match;
 using passes::Rewriter;
 
 VerifyOptions passes_only() { return {.passes_only = true}; }
-
-// Sinter's passes before and after `planted`.
-diagnose::Stages with_pass(const std::function<ir::Graph(ir::Graph, const PassOptions&)>& planted) {
-  return {.optimize = [=](ir::Graph graph, const PassOptions& options) {
-    const passes::RewriteBudget budget(options);
-    graph = planted(passes::optimize(std::move(graph), budget.options()), budget.options());
-    return passes::optimize(std::move(graph), budget.options());
-  }};
-}
-
-diagnose::Stages with_rule(const passes::Rule& rule) {
-  return with_pass([=](ir::Graph graph, const PassOptions& options) {
-    return passes::run_pass({"planted", "", {{rule}}}, std::move(graph), options);
-  });
-}
 
 // sqrt(x * x) -> x, which holds only where x >= 0
 Value drop_root_of_square(Rewriter& rewrite, const Node& node) {

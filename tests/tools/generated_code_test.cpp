@@ -26,18 +26,6 @@ TEST_CASE_FIXTURE(Workspace, "bench reports JSON, and only JSON, on standard out
   CHECK(json.at("peak_rss_bytes").get<std::int64_t>() > 1 << 20);
 }
 
-TEST_CASE_FIXTURE(Workspace, "bench --profile has a row for each kernel") {
-  write("m.sg", two_products);
-  const auto profile =
-      nlohmann::json::parse(succeeds("bench m.sg --json --profile --seconds 0").out).at("profile");
-  REQUIRE(profile.size() == 2);
-  CHECK(profile[1].at("origin").get<std::string>() == "second");
-  CHECK(profile[1].at("ms").is_number());
-  CHECK(profile[1].at("gflops").is_number());
-  check_contains(succeeds("bench m.sg --profile --seconds 0").out,
-                 {"compile", "median", "p99", "kernels      2", "GFLOP/s", "first", "second"});
-}
-
 TEST_CASE_FIXTURE(Workspace, "dump reports the passes and the kernel count") {
   write("m.sg", two_products);
   check_contains(succeeds("dump m.sg").out,

@@ -3,11 +3,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sinter/codegen/inspect/views/table.hpp"
+#include "sinter/codegen/inspect/diagnose.hpp"
+#include "sinter/codegen/inspect/diagnose/bound_run.hpp"
+#include "sinter/codegen/inspect/diagnose/rates.hpp"
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/run_sizes.hpp"
+#include "sinter/modules/files/write_file.hpp"
 #include "sinter/runtime/cuda/device.hpp"
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/inputs/inputs.hpp"
@@ -30,7 +33,7 @@ struct Measurement {
   int kernels = 0;
   std::int64_t arena_bytes = 0;
   std::optional<std::int64_t> peak_rss_bytes;
-  std::vector<KernelTime> profile;  // of one run, on average
+  std::optional<Inspection> profiled;
 
   double median_ms() const { return (run_ms[(run_ms.size() - 1) / 2] + run_ms[run_ms.size() / 2]) / 2; }
   double p99_ms() const { return run_ms[(run_ms.size() * 99 + 99) / 100 - 1]; }  // by nearest rank
@@ -78,15 +81,6 @@ std::optional<std::int64_t> peak_resident_bytes() {
   return std::nullopt;
 }
 
-std::vector<Tensor> make_outputs(const Executable& executable, std::span<const Tensor> inputs) {
-  std::vector<Extents> input_shapes(inputs.size());
-  std::ranges::transform(inputs, input_shapes.begin(), &Tensor::extents);
-  std::vector<Tensor> outputs;
-  for (const Extents& shape : executable.output_shapes(input_shapes))
-    outputs.emplace_back(executable.signature().outputs[outputs.size()].type.dtype, shape);
-  return outputs;
-}
-
 // Points the views at copies in device memory, which it returns. An input that decides a shape stays behind.
 std::vector<DeviceTensor> move_to_device(const CudaDevice& device, const Signature& signature,
                                          std::span<TensorView> inputs, std::span<MutableTensorView> outputs) {
@@ -109,33 +103,15 @@ void measure_compiled(Graph graph, std::span<const Tensor> inputs, const BenchCo
   Context context = executable.make_context(command.backend.context);
   result.compile_ms += compiling.milliseconds();
 
-  std::vector<Tensor> outputs = make_outputs(executable, inputs);
-  std::vector<TensorView> input_views(inputs.size());
-  std::vector<MutableTensorView> output_views(outputs.size());
-  std::ranges::transform(inputs, input_views.begin(), &Tensor::view);
-  std::ranges::transform(outputs, output_views.begin(), &Tensor::mutable_view);
+  diagnose::BoundRun buffers(executable, inputs);
   std::vector<DeviceTensor> on_device;
   if (command.on_device) {
     const CudaDevice device(command.backend.compile.target.cuda_options()->device);
-    on_device = move_to_device(device, executable.signature(), input_views, output_views);
+    on_device = move_to_device(device, executable.signature(), buffers.inputs(), buffers.outputs());
   }
-  const auto run = [&] {
-    context.run(input_views, output_views);
-    context.synchronize();
-  };
-  result.run_ms = time_warm_runs(run, command.seconds);
+  result.run_ms = time_warm_runs([&] { buffers.run(context); }, command.seconds);
   result.kernels = executable.kernel_count();
   result.arena_bytes = context.arena_bytes();
-  if (!command.profile) return;
-
-  // Reading the clock round each kernel takes time, so the profile comes from runs of its own.
-  context.set_profiling(true);
-  const auto runs = static_cast<double>(time_runs(run, command.seconds, fewest_runs).size());
-  result.profile = context.profile();
-  for (KernelTime& kernel : result.profile) {
-    kernel.flops /= runs;
-    kernel.seconds /= runs;
-  }
 }
 
 Measurement measure(const BenchCommand& command) {
@@ -151,41 +127,54 @@ Measurement measure(const BenchCommand& command) {
     measure_compiled(std::move(graph), inputs, command, result);
   }
   result.peak_rss_bytes = peak_resident_bytes();
+  if (!command.profile) return result;
+
+  // The profile starts afresh, so that its clocks and its memory change none of the figures above.
+  const InspectOptions inspect{.compile = command.backend.compile,
+                               .name = command.model.path.filename().string(),
+                               .generated_code = false};
+  result.profiled =
+      profile(load_model(command.model, given), inputs,
+              {.inspect = inspect, .threads = command.backend.context.threads, .seconds = command.seconds});
   return result;
 }
 
 double gigaflops(double flops, double seconds) { return seconds > 0 ? flops / seconds / 1e9 : 0; }
 
-void print_json(const Measurement& result, bool profile) {
+void add_profile(nlohmann::ordered_json& json, const Inspection& inspection) {
+  const auto or_null = [](std::optional<double> figure) {
+    return figure ? nlohmann::ordered_json(*figure) : nlohmann::ordered_json();
+  };
+  const auto if_known = [&](double limit) {
+    return or_null(limit > 0 ? std::optional(limit) : std::nullopt);
+  };
+  json["peak_gflops"] = if_known(inspection.profile->peak_gflops);
+  json["peak_gbs"] = if_known(inspection.profile->peak_gbs);
+  nlohmann::ordered_json& rows = json["profile"] = nlohmann::ordered_json::array();
+  for (const diagnose::KernelRates& rates : diagnose::kernel_rates(inspection)) {
+    const Inspection::Kernel& kernel = inspection.kernels[rows.size()];
+    rows.push_back({{"name", kernel.name},
+                    {"origin", kernel.origins.empty() ? "" : kernel.origins.front()},
+                    {"ms", rates.ms},
+                    {"gflops", rates.gflops},
+                    {"gbs", rates.gbs},
+                    {"flops_share", or_null(rates.flops_share)},
+                    {"bandwidth_share", or_null(rates.bandwidth_share)}});
+  }
+}
+
+void print_json(const Measurement& result) {
   nlohmann::ordered_json json = {{"compile_ms", result.compile_ms},   {"median_ms", result.median_ms()},
                                  {"p99_ms", result.p99_ms()},         {"kernels", result.kernels},
                                  {"arena_bytes", result.arena_bytes}, {"flops", result.flops},
                                  {"runs", result.run_ms.size()},      {"peak_rss_bytes", nullptr}};
   if (result.peak_rss_bytes) json["peak_rss_bytes"] = *result.peak_rss_bytes;
-  if (profile) json["profile"] = nlohmann::ordered_json::array();
-  for (const KernelTime& kernel : result.profile) {
-    json["profile"].push_back({{"name", kernel.name},
-                               {"origin", kernel.origin},
-                               {"ms", kernel.seconds * 1e3},
-                               {"gflops", gigaflops(kernel.flops, kernel.seconds)}});
-  }
+  if (result.profiled) add_profile(json, *result.profiled);
   print_line("{}",
              json.dump(2, ' ', /*ensure_ascii=*/true, nlohmann::ordered_json::error_handler_t::replace));
 }
 
-void print_profile(const std::vector<KernelTime>& kernels) {
-  double total = 0;
-  for (const KernelTime& kernel : kernels) total += kernel.seconds;
-  Table table = {{"kernel", "ms", "share", "GFLOP/s", "origin"}};
-  for (const KernelTime& kernel : kernels) {
-    table.push_back({kernel.name, fmt::format("{:.4f}", kernel.seconds * 1e3),
-                     fmt::format("{:.1f}%", total > 0 ? 100 * kernel.seconds / total : 0),
-                     fmt::format("{:.1f}", gigaflops(kernel.flops, kernel.seconds)), kernel.origin});
-  }
-  write_result('\n' + format_table(table, "<>>><"));
-}
-
-void print_text(const Measurement& result, bool profile) {
+void print_text(const Measurement& result) {
   const auto megabytes = [](std::int64_t bytes) { return static_cast<double>(bytes) / 1e6; };
   print_line("compile      {:.1f} ms", result.compile_ms);
   print_line("median       {:.4g} ms ({:.1f} GFLOP/s)", result.median_ms(),
@@ -194,13 +183,19 @@ void print_text(const Measurement& result, bool profile) {
   print_line("kernels      {}", result.kernels);
   print_line("arena        {:.2f} MB", megabytes(result.arena_bytes));
   if (result.peak_rss_bytes) print_line("peak memory  {:.1f} MB", megabytes(*result.peak_rss_bytes));
-  if (profile) print_profile(result.profile);
+  if (result.profiled) write_result('\n' + profile_table(*result.profiled));
 }
 
 }  // namespace
 
 Status execute(const BenchCommand& command) {
-  (command.json ? print_json : print_text)(measure(command), command.profile);
+  const Measurement result = [&] {
+    const Progress progress("timing " + command.model.path.string());
+    return measure(command);
+  }();
+  // The file comes first, so that it is there even if nothing reads standard output.
+  if (!command.trace_file.empty()) write_file(command.trace_file, to_chrome_trace(*result.profiled));
+  (command.json ? print_json : print_text)(result);
   return Status::success;
 }
 

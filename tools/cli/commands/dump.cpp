@@ -1,4 +1,5 @@
 // `sinter dump`: a model at each stage of the compiler.
+#include "sinter/codegen/inspect/diagnose.hpp"
 #include "sinter/codegen/inspect/listing.hpp"
 #include "sinter/codegen/inspect/nodes.hpp"
 #include "sinter/codegen/inspect/sizes.hpp"
@@ -94,8 +95,14 @@ class Dump {
     deliver(listing(graph_, kind, command_.backend.compile, command_.kernel));
   }
 
+  Inspection inspect_whole() const {
+    if (!command_.profile) return inspect(graph_, options(true));
+    return profile(graph_, complete_inputs(graph_.ir(), given_),
+                   {.inspect = options(true), .threads = command_.backend.context.threads});
+  }
+
   void show_whole() const {
-    const Inspection whole = inspect(graph_, options(true));
+    const Inspection whole = inspect_whole();
     if (command_.format == Format::json) return deliver(to_json(whole));
     if (command_.format == Format::html) return deliver(to_html(whole));
     if (command_.explain.empty()) return deliver(report(whole));
