@@ -6,6 +6,13 @@ else()
   sinter_skipped_test(minilm "it needs the CPU back end")
 endif()
 
+if(SINTER_WITH_LLVM)
+  sinter_test(minilm_faults SOURCES minilm_faults_test.cpp LINK sinter::codegen sinter::modules sinter::test_support)
+  set_tests_properties(minilm_faults PROPERTIES LABELS slow)
+else()
+  sinter_skipped_test(minilm_faults "it needs the CPU back end")
+endif()
+
 if(SINTER_WITH_LLVM AND SINTER_WITH_CUDA)
   sinter_suite(minilm_cuda SOURCES minilm_cuda_test.cpp LINK sinter::codegen sinter::modules)
   sinter_cuda_test(cuda_minilm minilm_cuda)

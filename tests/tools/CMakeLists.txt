@@ -11,11 +11,20 @@ target_compile_definitions(test_cli PRIVATE SINTER_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_cli sinter)
 
 if(SINTER_WITH_LLVM)
-  sinter_test(cli_generated_code SOURCES generated_code_test.cpp
+  sinter_test(cli_generated_code SOURCES diagnosis_test.cpp generated_code_test.cpp
               LINK sinter::test_workspace nlohmann_json::nlohmann_json)
   add_dependencies(test_cli_generated_code sinter)
+
+  sinter_suite(round_trip SOURCES round_trip_test.cpp LINK sinter::test_workspace sinter::test_onnx sinter::test_support)
+  target_compile_definitions(test_round_trip PRIVATE SINTER_SKIP_STATUS=${SINTER_SKIP_STATUS})
+  add_dependencies(test_round_trip sinter)
+  sinter_run_suite(round_trip round_trip --test-case=small*)
+  sinter_run_suite(round_trip_minilm round_trip --test-case=MiniLM)
+  sinter_run_suite(round_trip_resnet18 round_trip --test-case=ResNet-18)
+  set_tests_properties(round_trip_minilm round_trip_resnet18 PROPERTIES LABELS slow)
 else()
   sinter_skipped_test(cli_generated_code "it needs the CPU back end")
+  sinter_skipped_test(round_trip "it needs the CPU back end")
 endif()
 
 if(SINTER_WITH_CUDA)
