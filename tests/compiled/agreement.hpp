@@ -31,7 +31,8 @@ inline std::vector<Tensor> random_inputs(const Graph& graph, const Bindings& siz
 }
 
 // A run for each row of `sizes`, which gives the symbols `names` their values.
-Runs runs_at(const Graph& graph, const std::vector<std::string>& names, const std::vector<Extents>& sizes) {
+inline Runs runs_at(const Graph& graph, const std::vector<std::string>& names,
+                    const std::vector<Extents>& sizes) {
   Runs runs;
   for (const Extents& row : sizes) {
     Bindings bindings;
@@ -42,7 +43,7 @@ Runs runs_at(const Graph& graph, const std::vector<std::string>& names, const st
 }
 
 // Three threads, so that work is also split unevenly.
-std::vector<Way> threaded_targets() {
+inline std::vector<Way> threaded_targets() {
   std::vector<Way> ways = each_target();
   for (Way& way : ways) way.threads = 3;
   return ways;
