@@ -20,6 +20,7 @@ sinter_library(codegen
     cpu/schedule/schedule.cpp
     cpu/schedule/scratch_matrix.cpp
     cpu/schedule/single_query.cpp
+    cpu/schedule/single_row.cpp
     cpu/schedule/sort.cpp
     cpu/schedule/tile_shape.cpp
     cuda/emit.cpp

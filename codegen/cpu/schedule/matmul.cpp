@@ -6,6 +6,7 @@
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 #include "sinter/graph/types/memory.hpp"
+#include "sinter/codegen/cpu/schedule/single_row.hpp"
 
 namespace sinter::cpu {
 namespace {
@@ -88,6 +89,7 @@ class MatMulSchedule {
         from_registers_(provably_at_most(product_.depth(), run_length) && epilogue_.can_take_registers()) {
     if (is_packed(frame, product_)) {
       packed_ = frame.buffer({product_.node().input(1), tile_.columns()});
+      if (SingleRow::suits(product_, tile_)) single_row_.emplace(frame, product_, *packed_, tile_, run_length);
     } else {
       right_copy_.emplace(k_, product_.dtype(), blocking_.depth, tile_.columns(), tile_.lanes);
     }
@@ -95,7 +97,7 @@ class MatMulSchedule {
 
   void emit() const {
     const Shape tasks{product_.batches(), row_blocks_.parts(), column_blocks_.parts()};
-    k_.for_tasks(element_count(tasks), [&](const Dim& task) {
+    const auto multiply = [&](const Dim& task) {
       const Index parts = fusion::delinearize(task, tasks);
       Place place{.batch = parts[0],
                   .tiles = row_blocks_[k_.bounded(parts[1], tasks[1])],
@@ -107,7 +109,9 @@ class MatMulSchedule {
         if (right_copy_) copy_right_block(place);
         k_.for_each(place.tiles.length, [&](const Dim& tile) { emit_rows(place, tile); });
       });
-    });
+    };
+    if (single_row_) return single_row_->for_tasks_or(element_count(tasks), multiply);
+    k_.for_tasks(element_count(tasks), multiply);
   }
 
  private:
@@ -236,6 +240,7 @@ class MatMulSchedule {
   TileEpilogue epilogue_;
   bool from_registers_;
   std::optional<Buffer> packed_;
+  std::optional<SingleRow> single_row_;
   std::optional<ScratchMatrix> right_copy_;
 };
 
