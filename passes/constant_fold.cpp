@@ -1,4 +1,6 @@
 // Constant folding, by the reference evaluator.
+#include <numeric>
+
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/passes/pass.hpp"
 
@@ -75,6 +77,31 @@ Value fold_under_broadcast(Rewriter& rewrite, const Node& node) {
   return evaluate_unless_large(rewrite, rewrite[rewrite.make(node.op, sources)]);
 }
 
+// The transpose of `matrix`, if a matmul has it on its right.
+Value transposed_weight(const Rewriter& rewrite, Value matrix) {
+  const auto multiplies = [&](const Use& use) {
+    return use.user != Use::output && use.index == 1 && rewrite[use.user].is<ir::MatMul>();
+  };
+  for (const Use& use : rewrite.uses(matrix)) {
+    const auto* permute = use.user == Use::output ? nullptr : rewrite[use.user].as<ir::Permute>();
+    if (permute != nullptr && permute->axes == std::vector{1, 0} &&
+        std::ranges::any_of(rewrite.uses(use.user), multiplies))
+      return use.user;
+  }
+  return no_match;
+}
+
+// gather(W, i) -> permute(gather(W^T, i, axis 1)), where a matmul takes W^T. Folding then leaves one copy of
+// a tied embedding, not two.
+Value share_tied_weight(Rewriter& rewrite, const Node& node) {
+  if (node.as<ir::Gather>()->axis != 0 || rewrite.tensor(node.input(0)) == nullptr) return no_match;
+  const Value transposed = transposed_weight(rewrite, node.input(0));
+  if (transposed == no_match) return no_match;
+  std::vector<int> axes(node.type.rank());
+  std::iota(axes.begin(), axes.end() - 1, 1);
+  return rewrite.permute(rewrite.make(ir::Gather{1}, {transposed, node.input(1)}), axes);
+}
+
 }  // namespace
 
 Pass constant_fold() {
@@ -82,7 +109,8 @@ Pass constant_fold() {
       {"fold-under-broadcast", "", fold_under_broadcast},
       {"fold-constants", "", fold_constants},
   };
-  return {"constant-fold", "evaluates the nodes that depend on no input", {rules}};
+  const std::vector<Rule> before_folding = {{"share-tied-weight", "gather", share_tied_weight}};
+  return {"constant-fold", "evaluates the nodes that depend on no input", {before_folding, rules}};
 }
 
 }  // namespace sinter::passes

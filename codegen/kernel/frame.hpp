@@ -44,6 +44,12 @@ class Frame {
 
   // The argument for a binding. The first request adds it.
   Buffer buffer(Binding binding);
+  // Makes the elements of a constant matrix come from the panels that a matmul has it packed in.
+  void read_from_panels(ir::Value matrix, int panel_width) { panel_widths_[matrix] = panel_width; }
+  // 0 for any other value.
+  int panel_width(ir::Value value) const {
+    return panel_widths_.contains(value) ? panel_widths_.at(value) : 0;
+  }
   // The number under which the kernel reports an index of `node` that is not below `extent`.
   int add_check(const ir::Node& node, const Dim& extent);
   // A member's own index at `point` of the group's space.
@@ -59,6 +65,7 @@ class Frame {
   Index counters_;
   std::vector<Binding> bindings_;
   std::vector<Buffer> buffers_;
+  std::map<ir::Value, int> panel_widths_;
   std::vector<IndexCheck> checks_;
 };
 

@@ -30,7 +30,10 @@ Value Site::element(ir::Value value, const Index& index) {
   if (frame_->group().find(value) != nullptr)
     fail(ErrorCode::internal, "{} is read before its kernel computes it", describe(node));
   Value result;
-  if (frame_->plan().in_memory(value)) {
+  if (const int width = frame_->panel_width(value); width != 0) {
+    const Dim offset = (index[1] / width * node.type.shape[0] + index[0]) * width + index[1] % width;
+    result = frame_->builder().load(frame_->buffer({value, width}), offset, lanes_);
+  } else if (frame_->plan().in_memory(value)) {
     const Dim offset = fusion::linearize(index, node.type.shape);
     result = from_storage(frame_->builder().load(frame_->buffer({value}), offset, lanes_), node.type.dtype);
   } else {

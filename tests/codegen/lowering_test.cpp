@@ -126,3 +126,12 @@ TEST_CASE("listings show each stage") {
   CHECK_THROWS_WITH_AS(compile(Graph(text::parse(graph))), doctest::Contains("no CPU back end"), Error);
 #endif
 }
+
+TEST_CASE("a table that a matmul has packed is looked up in its panels") {
+  LoweredProgram lowered = lower_text(
+      "x = input f32[n,2]; i = input i64[n]; t = constant f32[2,3] [1,2,3,4,5,6]; e = gather t i axis=1;"
+      "y = matmul x t; return e, y");
+  const std::vector<Tensor> constants = std::move(lowered.constants).pack();
+  REQUIRE(constants.size() == 1);
+  CHECK(constants[0].bytes().size() == sizeof(float) * 2 * 8);  // one panel of one vector
+}

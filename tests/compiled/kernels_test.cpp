@@ -86,6 +86,16 @@ TEST_CASE("matmul by packed weights, at every height of tile") {
   check_agreement(graph, runs_at(graph, {"rows"}, each_size_to(30, {127, 257, 601})), threaded_targets());
 }
 
+TEST_CASE("matmul by a table that is also looked up") {
+  Graph graph;
+  const GraphTensor ids = graph.input("ids", {graph.dim("rows")}, DType::i64);
+  for (const auto& [dtype, width] : {std::pair{DType::f32, 19}, {DType::f16, 1}}) {
+    const GraphTensor table = graph.constant(Random(2).tensor(dtype, {83, width}));
+    matmul(gather(table, ids * 9).retrieve(), transpose(table)).retrieve();
+  }
+  check_agreement(graph, runs_at(graph, {"rows"}, {{1}, {21}}), threaded_targets());
+}
+
 // An epilogue must run once, after the last block of depth.
 TEST_CASE("matmul by packed weights, over several blocks of depth and of rows") {
   Graph graph;

@@ -18,6 +18,17 @@ TEST_CASE("a transposed and cast weight is folded") {
       "x = input f32[n,3]; w = constant f32[3,2] [1,4,2,5,3,6]; y = matmul x w; return y");
 }
 
+TEST_CASE("a tied embedding is looked up in the transpose that the matmul takes") {
+  const std::string inputs = "x = input f32[n,3]; b = input bool[2,n]; i = cast b to=i64; ";
+  check_rewrite(constant_fold,
+                inputs +
+                    "w = constant f32[2,3] [1,2,3,4,5,6]; e = gather w i; t = permute w [1,0]; y = matmul x "
+                    "t; return e, y",
+                inputs +
+                    "t = constant f32[3,2] [1,4,2,5,3,6]; g = gather t i axis=1; e = permute g [1,2,0]; y = "
+                    "matmul x t; return e, y");
+}
+
 TEST_CASE("folding sees through a small iota or broadcast, and expands no large one") {
   check_rewrite(constant_fold, "i = iota length=3; y = mul i 2; return y",
                 "y = constant i64[3] [0,2,4]; return y");

@@ -3,10 +3,10 @@
 // Each tile goes through the epilogue while it is still in registers or in the first cache.
 #include "sinter/codegen/cpu/schedule/epilogue.hpp"
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
+#include "sinter/codegen/cpu/schedule/single_row.hpp"
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 #include "sinter/graph/types/memory.hpp"
-#include "sinter/codegen/cpu/schedule/single_row.hpp"
 
 namespace sinter::cpu {
 namespace {
@@ -89,7 +89,8 @@ class MatMulSchedule {
         from_registers_(provably_at_most(product_.depth(), run_length) && epilogue_.can_take_registers()) {
     if (is_packed(frame, product_)) {
       packed_ = frame.buffer({product_.node().input(1), tile_.columns()});
-      if (SingleRow::suits(product_, tile_)) single_row_.emplace(frame, product_, *packed_, tile_, run_length);
+      if (SingleRow::suits(product_, tile_))
+        single_row_.emplace(frame, product_, *packed_, tile_, run_length);
     } else {
       right_copy_.emplace(k_, product_.dtype(), blocking_.depth, tile_.columns(), tile_.lanes);
     }
