@@ -7,11 +7,14 @@ class App {
   constructor(inspection) {
     this.inspection = inspection;
     this.stages = buildStages(inspection);
-    this.kernels = buildKernels(inspection);
-    this.shortType = typeShortener(Object.keys(inspection.sizes));
+    this.kernels = buildKernels(inspection, this.stages.at(-1));
+    this.shortName = sizeShortener(Object.keys(inspection.sizes));
+    this.shortType = (type) => shortenType(this.shortName(type));
     this.graph = new GraphView(this);
     this.views = {graph: this.graph};
-    if (this.kernels.length > 0) Object.assign(this.views, {kernels: new KernelTable(this), arena: new ArenaChart(this)});
+    if (this.kernels.length > 0) {
+      Object.assign(this.views, {kernels: new KernelTable(this), arena: new ArenaChart(this)});
+    }
     this.details = new Details(this);
     this.search = new Search(this);
 
@@ -30,15 +33,17 @@ class App {
   }
 
   #drawHeader() {
-    const {name, target, profile, weight_bytes: weights, arena} = this.inspection;
+    const {name, target, sizes, profile, weight_bytes: weights, arena} = this.inspection;
     const [total] = sumKernels(this.kernels, () => 0);
     document.title = `${visible(name)} · Sinter`;
     fill(byId('model'), html('span', {}, name), html('small', {}, target));
+    const at = this.shortName(Object.entries(sizes).map((size) => size.join(' ')).join(', '));
     const figures = total ? [['run', profile && formatTime(profile.run_ms)], ['kernels', this.kernels.length],
                              ['arithmetic', formatFlops(total.flops)], ['moved', formatBytes(total.bytes)],
-                             ['weights', formatBytes(weights)], ['arena', formatBytes(arena.bytes)]] : [];
+                             ['weights', formatBytes(weights)], ['arena', formatBytes(arena.bytes)],
+                             ['at sizes', at]] : [];
     fill(byId('totals'), figures.map(([label, value]) =>
-      value && html('div', {}, html('dt', {}, label), html('dd', {}, value))));
+      Boolean(value) && html('div', {}, html('dt', {}, label), html('dd', {}, value))));
   }
 
   // The address holds the state, as in #pass=recognize&select=node:17, so a link or a reload comes back to it.
@@ -69,7 +74,7 @@ class App {
     const {kind, number} = parseKey(key);
     if (kind === 'output' || from === to) return key;
     if (kind !== 'node' && kind !== 'kernel') return undefined;
-    const id = followNode(this.stages, kind === 'kernel' ? this.kernels[number].main : number, from, to);
+    const id = followNode(this.stages, kind === 'kernel' ? leadingOp(this.kernels[number])?.id : number, from, to);
     const [kernel] = to.kernels ? kernelsOfNode(this.kernels, id) : [];
     return kernel ? kernelKey(kernel.index) : id === undefined ? undefined : nodeKey(id);
   }

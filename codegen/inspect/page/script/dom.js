@@ -12,12 +12,11 @@ function visible(text) {
 
 // Children may be nested in arrays. Null, undefined and false stand for no child.
 function fill(parent, ...children) {
-  const fragment = document.createDocumentFragment();
+  parent.replaceChildren();
   for (const child of children.flat(Infinity)) {
     if (child == null || child === false) continue;
-    fragment.append(child instanceof Node ? child : visible(String(child)));
+    parent.append(child instanceof Node ? child : visible(String(child)));
   }
-  parent.replaceChildren(fragment);
   return parent;
 }
 
@@ -27,7 +26,7 @@ function configure(element, attributes) {
     if (value == null) continue;
     if (typeof value === 'function') element.addEventListener(name, value);
     else if (name === 'style') Object.assign(element.style, value);
-    else element.setAttribute(name, visible(String(value)));
+    else element.setAttribute(name, typeof value === 'string' ? visible(value) : value);
   }
   return element;
 }

@@ -5,6 +5,7 @@
 
 const boxGap = 26;
 const laneGap = 14;
+const tighteningRounds = 4;
 
 const isWaypoint = (vertex) => !vertex.card;
 const separation = (a, b) => (a.width + b.width) / 2 + (isWaypoint(a) || isWaypoint(b) ? laneGap : boxGap);
@@ -61,6 +62,32 @@ function packColumns(rows, heads) {
   return (vertex) => columnOf(vertex).x;
 }
 
+// The runs of vertices that ended up straight below one another.
+function uprightRuns(vertices) {
+  const isUpright = (vertex) => (other) => Math.abs(other.x - vertex.x) < 0.5;
+  return vertices.filter((vertex) => !vertex.above.some(isUpright(vertex))).map((top) => {
+    const run = [];
+    for (let vertex = top; vertex; vertex = vertex.below.find(isUpright(vertex))) run.push(vertex);
+    return run;
+  });
+}
+
+// Packing can strand a run far from what it is joined to. This moves it back, as far as its rows have room.
+function drawTogether(run, rows) {
+  const members = new Set(run);
+  const joined = run.flatMap(({above, below}) => [...above, ...below]).filter((vertex) => !members.has(vertex));
+  const boxes = joined.filter((vertex) => !isWaypoint(vertex));
+  const pulls = (boxes.length > 0 && !run.every(isWaypoint) ? boxes : joined).map(({x}) => x).sort((a, b) => a - b);
+  if (pulls.length === 0) return;
+  const room = (side) => smallest(run.map((vertex) => {
+    const beside = rows[vertex.rank][vertex.order + side];
+    return beside ? Math.max(Math.abs(beside.x - vertex.x) - separation(beside, vertex), 0) : Infinity;
+  }));
+  const wanted = clamp(run[0].x, pulls[(pulls.length - 1) >> 1], pulls[pulls.length >> 1]);
+  const shift = clamp(wanted - run[0].x, -room(-1), room(1));
+  for (const vertex of run) vertex.x += shift;
+}
+
 function alignRows(rows) {
   const vertices = rows.flat();
   const candidates = [];
@@ -77,4 +104,7 @@ function alignRows(rows) {
     const xs = candidates.map((candidate) => candidate[index]).sort((a, b) => a - b);
     vertex.x = (xs[1] + xs[2]) / 2;
   });
+  // Short runs move first, so that they come to the long ones.
+  const runs = uprightRuns(vertices).sort((a, b) => a.length - b.length);
+  for (let round = 0; round < tighteningRounds; ++round) runs.forEach((run) => drawTogether(run, rows));
 }

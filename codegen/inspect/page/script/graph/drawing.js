@@ -1,6 +1,7 @@
 // Turns a scene that has been laid out into SVG.
 
 const cardPadding = 12;
+const longestBar = 130;  // fits the narrowest kernel's card
 const markSigns = {added: '+ ', changed: '~ ', removed: '− '};
 
 // Within a layer's frame, a card names only the rest of its module.
@@ -13,7 +14,7 @@ function cardText({card, band}) {
   return {
     title: (markSigns[card.mark] ?? '') + keepStart(card.title, 38),
     aside: keepEnd(aside, card.kernel ? 26 : 20),
-    detail: (card.kernel ? `#${card.kernel.index}  ` : '') + keepStart(card.detail, 36),
+    detail: (card.kernel ? `#${card.kernel.index}  ` : '') + keepStart(card.detail, 44),
     note: keepStart(card.note ?? '', 18),
   };
 }
@@ -56,13 +57,13 @@ function drawBox(box, slowest) {
   const text = cardText(box);
   const outline = (name, shift) => svg('rect', {class: name, x: shift, y: shift, width, height: cardHeight, rx: 7});
   const label = (name, x, y) => text[name] !== '' && svg('text', {class: name, x, y}, text[name]);
+  const bar = longestBar * card.kernel?.ms / slowest;
   const classes = ['card', card.colour, card.mark, card.kernel && 'kernel'].filter(Boolean).join(' ');
   return svg('g', {class: classes, 'data-key': card.key, transform: `translate(${box.x - width / 2} ${box.y})`},
       card.layers?.length > 1 && [outline('under', 8), outline('under', 4)],
       outline('body', 0),
       !card.layers && svg('path', {class: 'stripe', d: `M4 9v${cardHeight - 18}`}),
-      card.kernel?.ms > 0 && svg('path', {
-        class: 'heat', d: `M${cardPadding} ${cardHeight - 3}h${(width - 2 * cardPadding) * card.kernel.ms / slowest}`}),
+      bar > 0 && svg('path', {class: 'heat', d: `M${cardPadding + 1} ${cardHeight - 4}h${bar}`}),
       label('title', cardPadding, 17), label('aside', width - cardPadding + 2, 17),
       label('detail', cardPadding, 33), label('note', width - cardPadding + 2, 33));
 }

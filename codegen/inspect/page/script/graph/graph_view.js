@@ -26,13 +26,14 @@ class GraphView {
       if (this.viewport.width === 0) return;
       this.viewport.pan((this.viewport.width - (width ?? this.viewport.width)) / 2, 0);
       width = this.viewport.width;
+      this.#revealSelected();
     }).observe(byId('graph'));
   }
 
   get cards() { return this.current.cards; }
 
-  // Of a stack of layers only the first starts open. `toggled` holds those that the user has changed.
-  #isOpen(layer) { return (this.#allOpen || layer === layer.stack[0]) !== this.current.toggled.has(layer); }
+  // `toggled` holds the layers that the user has opened or closed.
+  #isOpen(layer) { return (this.#allOpen || layer.startsOpen === true) !== this.current.toggled.has(layer); }
 
   #toggle(layer) {
     if (!this.current.toggled.delete(layer)) this.current.toggled.add(layer);
@@ -61,7 +62,7 @@ class GraphView {
   #redraw(anchors) {
     const {sections} = this.current;
     this.scene = layOut(buildScene(sections, (layer) => this.#isOpen(layer), this.showRemoved), this.#sizes);
-    drawScene(byId('drawing'), this.scene, largest(this.app.kernels.map(({ms}) => ms ?? 0)));
+    drawScene(byId('drawing'), this.scene, largest(this.cards.map(({kernel}) => kernel?.ms ?? 0)));
     this.viewport.bounds = this.scene.bounds;
     const anchor = anchors.find(({key}) => this.scene.boxOf.has(key));
     if (anchor) this.viewport.place(this.scene.boxOf.get(anchor.key), anchor.at);
@@ -111,9 +112,10 @@ class GraphView {
     return this.#selected === key ? this.app.select(first.key) : undefined;
   }
 
-  // The card that shows a key: its own, or for a constant the first that it is written on.
+  // The card that shows a key: its own, that of its kernel, or for a constant the first that it is written on.
   #shownKey(key) {
     const {kind, number} = parseKey(key);
+    if (kind === 'kernel') return this.cards.find(({kernel}) => kernel?.group === this.app.kernels[number].group).key;
     if (kind !== 'node' || this.cards.some((card) => card.key === key)) return key;
     const shows = ({stored, kernel}) => [stored, kernel?.nodes, kernel?.reads].some((ids) => ids?.includes(number));
     return this.cards.find(shows)?.key;
@@ -123,6 +125,10 @@ class GraphView {
     this.#selected = this.#shownKey(key);
     if (this.#open(this.#selected)) this.#redraw(this.#anchors());
     else this.highlight();
+    this.#revealSelected();
+  }
+
+  #revealSelected() {
     const box = this.scene.boxOf.get(this.#selected);
     if (box) this.viewport.reveal(box);
   }
@@ -146,7 +152,6 @@ class GraphView {
       // Edges share lanes, so a selected one has to lie on top of the others.
       if (touches) edge.element.parentNode.append(edge.element);
     }
-    byId('drawing').classList.toggle('searching', hit.size > 0);
     const plain = this.cards.some(({mark}) => mark) || hit.size > 0;
     this.minimap.show(boxes, (box) => {
       if (box === selected || hit.has(box)) return 'accent';

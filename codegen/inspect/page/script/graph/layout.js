@@ -1,7 +1,7 @@
 // Lays a scene out in rows from top to bottom. A box's x is that of its centre, and its y that of its top.
 
-const cardHeight = 42;
-const rowGap = 24;
+const cardHeight = 44;
+const rowGap = 22;
 const framePadding = 14;
 const frameTitleHeight = 22;
 

@@ -1,7 +1,8 @@
 // The layout's first step: gives each box a row, and each long edge a waypoint in every row that it passes.
 
-// More edges than this beside the cards cannot be followed by eye, as a backward pass's saved values cannot.
-const mostLanes = 6;
+// Edges beyond these limits cannot be followed by eye. A backward pass's saved values make many such.
+const mostLanes = 4;
+const longestLane = 48;  // in rows, from one of its users to the next
 
 // A branch that is at most this much shorter than its siblings starts level with them, as V does with Q and K.
 const mostSlack = 6;
@@ -19,7 +20,9 @@ function assignRanks(bands) {
     for (const box of band.boxes.toReversed()) {
       const {incoming, outgoing} = box;
       const lowest = smallest(outgoing.filter(({to}) => to.band === band).map(({to}) => to.rank - 1), bottom);
-      const gains = box.loose || (outgoing.length >= incoming.length && lowest - box.rank > mostSlack);
+      const isNear = (source) => source.band === band && box.rank - source.rank <= mostSlack;
+      const holding = incoming.filter(({from}) => isNear(from) && !from.loose);
+      const gains = box.loose || (outgoing.length >= holding.length && lowest - box.rank > mostSlack);
       if (gains && outgoing.length > 0) box.rank = lowest;
     }
     [band.top, band.bottom] = [top, bottom];
@@ -36,7 +39,8 @@ function assignLanes(edges, rankCount) {
   for (const edge of edges.toSorted((a, b) => span(a) - span(b))) {
     const {from, to} = edge;
     const first = (from.laneEnd ?? from.rank) + 1;
-    edge.distant = span(edge) > 3 && lanes.slice(first, to.rank).some((count) => count >= mostLanes);
+    const isCrowded = span(edge) > 4 && lanes.slice(first, to.rank).some((count) => count >= mostLanes);
+    edge.distant = isCrowded || to.rank - first > longestLane;
     if (edge.distant) continue;
     for (let rank = first; rank < to.rank; ++rank) ++lanes[rank];
     from.laneEnd = to.rank - 1;

@@ -10,16 +10,14 @@ function pileName(layers) {
 
 function pileCard(layers, index) {
   const cards = layers.flatMap((layer) => layer.cards);
-  const kernels = cards.flatMap((card) => card.kernel ?? []);
+  const kernels = cards.flatMap((card) => card.kernel?.members ?? []);
   const changes = cards.filter((card) => card.mark).length;
-  let note = changes > 0 ? counted(changes, 'change') : '';
-  if (kernels.length > 0) {
-    const total = sumKernels(kernels, () => 0)[0];
-    note = kernels[0].ms === undefined ? formatFlops(total.flops) : formatTime(total.ms);
-  }
+  const size = counted(layers[0].size, kernels.length > 0 ? 'kernel' : 'node');
+  const [total] = sumKernels(kernels, () => 0);
+  const note = total ? costOf(total) : changes > 0 ? counted(changes, 'change') : '';
   return {
     key: `pile:${index}`, colour: 'pile', layers, cards, note, title: keepEnd(pileName(layers), 36),
-    aside: `× ${layers.length}`, detail: `${counted(layers[0].size, kernels.length > 0 ? 'kernel' : 'node')} each`,
+    aside: layers.length > 1 ? `× ${layers.length}` : 'expand', detail: layers.length > 1 ? `${size} each` : size,
   };
 }
 

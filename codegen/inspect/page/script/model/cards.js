@@ -16,10 +16,7 @@ function parseKey(key) {
 
 const wordsOf = (node) => [`%${node.id}`, node.op, node.attributes, node.name, node.type, ...node.origins];
 
-function storedNote(stored) {
-  const isScalar = (node) => node.op === 'constant' && node.type.endsWith('[]') && node.attributes;
-  return stored.map((node) => (isScalar(node) ? node.attributes : node.type.replace(/^f32/, ''))).join(' ');
-}
+const storedNote = (stored) => stored.map((node) => scalarOf(node) ?? node.type.replace(/^f32/, '')).join(' ');
 
 function inputCard(node) {
   return {key: nodeKey(node.id), colour: 'port', title: node.name ?? 'input', aside: 'input', detail: node.type,
@@ -65,36 +62,21 @@ function withRemovedCards(stage, cards) {
   return [...cards, ...removed].sort((a, b) => position.get(a.key) - position.get(b.key));
 }
 
-// A kernel's nodes as they were before fusion took composites apart, so a norm is one op and not nine.
-function nodesBeforeFusion(stage, kernel) {
-  const own = new Set(kernel.nodes);
-  const replaced = stage.removed.filter(({into}) => own.has(into)).map(({id}) => id);
-  return [...own, ...replaced].flatMap((id) => stage.previous.nodes.get(id) ?? []);
-}
-
-// "matmul · add×2 · gelu": what a kernel computes, without its views unless it has nothing else.
-function opsSummary(nodes) {
-  const working = nodes.filter((node) => colourOf(node.op) !== 'view');
-  const counts = new Map();
-  for (const {op} of working.length > 0 ? working : nodes) counts.set(op, (counts.get(op) ?? 0) + 1);
-  return [...counts].map(([op, count]) => (count > 1 ? `${op}×${count}` : op)).join(' · ');
-}
-
+// One card stands for all the launches of a fusion group, of which a GPU may have several, and goes by the busiest.
 // `writers` gives the key of the card that holds each node's value so far.
-function kernelCard(stage, kernel, previous, writers) {
-  const nodes = nodesBeforeFusion(stage, kernel);
+function kernelCard(stage, group, writers) {
+  const kernel = {...group, index: cheapest(group.members, ({flops}) => -flops).index};
   const stored = kernel.reads.map((id) => stage.nodes.get(id)).filter(isStored);
-  const sources = previous?.group === kernel.group ? [kernelKey(previous.index)]
-                                                   : kernel.reads.flatMap((id) => writers.get(id) ?? []);
-  const title = opsSummary(nodes) || kernel.name;
+  const sources = kernel.reads.flatMap((id) => writers.get(id) ?? []);
+  const {title} = kernel;
   const detail = stage.nodes.get(kernel.writes.at(-1))?.type ?? kernel.space;
   const scope = scopeOf(kernel.origins[0]);
   return {
     key: kernelKey(kernel.index), colour: kernel.colour, kernel, scope, sources, title, detail, aside: scope,
-    note: kernel.ms === undefined ? formatFlops(kernel.flops) : formatTime(kernel.ms),
+    note: costOf(kernel),
     signature: `${title} ${detail}`,
-    words: [`#${kernel.index}`, kernel.name, kernel.family, ...kernel.origins,
-            ...kernel.nodes.map((id) => `%${id}`), ...[...nodes, ...stored].flatMap(wordsOf)],
+    words: [...kernel.members.flatMap(({index, name}) => [`#${index}`, name]), kernel.family, ...kernel.origins,
+            ...kernel.nodes.map((id) => `%${id}`), ...[...kernel.ops, ...stored].flatMap(wordsOf)],
   };
 }
 
@@ -130,9 +112,9 @@ function buildCards(stage, kernels) {
   const holders = new Map((stage.kernels ? inputs : nodes).map(({id}) => [id, nodeKey(id)]));
   let cards;
   if (stage.kernels) {
-    cards = kernels.map((kernel) => {
-      const card = kernelCard(stage, kernel, kernels[kernel.index - 1], holders);
-      kernel.writes.forEach((id) => holders.set(id, card.key));
+    cards = sumKernels(kernels, ({group}) => group).map((group) => {
+      const card = kernelCard(stage, group, holders);
+      group.writes.forEach((id) => holders.set(id, card.key));
       return card;
     });
   } else {

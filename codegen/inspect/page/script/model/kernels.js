@@ -1,13 +1,36 @@
-// Each kernel's figures: its share of the run, and how near it comes to the machine's limits.
+// What each kernel computes, its share of the run, and how near it comes to the machine's limits.
 
-// Adds to each kernel its `index` and `colour`, and with a profile its `ms` and `share`.
-function buildKernels({kernels, profile}) {
+// A kernel's nodes as they were before fusion took composites apart, so that a norm is one op and not nine.
+function nodesBeforeFusion(stage) {
+  const replaced = new Map(stage.removed.map(({id, into}) => [into, id]));
+  const before = (id) => stage.previous.nodes.get(id) ?? stage.previous.nodes.get(replaced.get(id)) ?? [];
+  return (kernel) => kernel.nodes.flatMap(before);
+}
+
+// "matmul · add×2 · gelu": what a kernel computes, without its views unless it has nothing else.
+function opsSummary(nodes) {
+  const working = nodes.filter((node) => colourOf(node.op) !== 'view');
+  const counts = new Map();
+  for (const {op} of working.length > 0 ? working : nodes) counts.set(op, (counts.get(op) ?? 0) + 1);
+  return [...counts].map(([op, count]) => (count > 1 ? `${op}×${count}` : op)).join(' · ');
+}
+
+// `stage` is the last. Without a profile a kernel has no `ms` or `share`.
+function buildKernels({kernels, profile}, stage) {
   const total = profile && sum(profile.kernel_ms);
+  const opsOf = nodesBeforeFusion(stage);
   return kernels.map((kernel, index) => {
     const ms = profile?.kernel_ms[index];
-    return {...kernel, index, colour: colourOf(kernel.family), ms, share: profile && (total > 0 ? ms / total : 0)};
+    const ops = opsOf(kernel);
+    return {...kernel, index, ops, title: opsSummary(ops) || kernel.family, colour: colourOf(kernel.family),
+            ms, share: profile && (total > 0 ? ms / total : 0)};
   });
 }
+
+// The op that gives a kernel its family.
+const leadingOp = ({ops, colour}) => ops.findLast(({op}) => colourOf(op) === colour) ?? ops.at(-1);
+
+const costOf = ({ms, flops}) => (ms === undefined ? formatFlops(flops) : formatTime(ms));
 
 // For a kernel or a sum of kernels. A share is undefined where the limit is unknown.
 function ratesOf({flops, bytes, ms}, profile) {
@@ -27,9 +50,9 @@ function sumKernels(kernels, keyOf) {
     groups.get(key).push(kernel);
   }
   return [...groups.values()].map((members) => {
-    const total = (field) => sum(members.map((kernel) => kernel[field] ?? 0));
-    const totals = Object.fromEntries(['flops', 'bytes', 'ms', 'share'].map((field) => [field, total(field)]));
-    return {...members[0], ...totals, members};
+    const fields = ['flops', 'bytes', 'ms', 'share'].filter((field) => members[0][field] !== undefined);
+    const totals = fields.map((field) => [field, sum(members.map((kernel) => kernel[field]))]);
+    return {...members[0], ...Object.fromEntries(totals), members};
   });
 }
 
@@ -39,11 +62,13 @@ function kernelsOfNode(kernels, id) {
   return holding.sort((a, b) => b.writes.includes(id) - a.writes.includes(id));
 }
 
-// Fusion's refusals that concern a kernel, each with the node and the kernel on the other side.
+// Pairs of a reason that fusion recorded, and the kernels that it kept apart from this one.
 function refusalsOf(kernel, kernels, decisions) {
   const own = new Set(kernel.nodes);
-  return decisions.filter(({first, second}) => own.has(first) !== own.has(second)).map(({first, second, reason}) => {
-    const node = own.has(first) ? second : first;
-    return {node, other: kernelsOfNode(kernels, node)[0], reason};
-  });
+  const refusals = new Map();
+  for (const {first, second, reason} of decisions) {
+    const [other] = own.has(first) === own.has(second) ? [] : kernelsOfNode(kernels, own.has(first) ? second : first);
+    if (other) refusals.set(reason, (refusals.get(reason) ?? new Set()).add(other));
+  }
+  return [...refusals].map(([reason, others]) => [reason, [...others]]);
 }

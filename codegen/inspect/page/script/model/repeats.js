@@ -82,7 +82,25 @@ function nameLayers(layers) {
   const named = names.every(Boolean) && new Set(names).size === names.length;
   layers.forEach((layer, index) => {
     layer.module = named ? names[index] : undefined;
-    layer.name = layer.module ?? `layer ${index + 1}`;
+    layer.name = layer.module ?? `repeat ${index + 1}`;
+  });
+}
+
+// Whether nearly all of a layer is also in a section, as it is when a model's first layer differs a little.
+function resembles(layer, section) {
+  const spare = new Map();
+  for (const {signature} of section?.cards ?? []) spare.set(signature, (spare.get(signature) ?? 0) + 1);
+  const matched = layer.cards.filter(({signature}) =>
+    spare.get(signature) > 0 && spare.set(signature, spare.get(signature) - 1));
+  return matched.length >= 0.8 * layer.cards.length;
+}
+
+// One layer of each stack starts open, unless a neighbour already shows what they are like.
+function chooseOpenLayers(sections) {
+  sections.forEach((section, index) => {
+    if (section !== section.stack?.[0]) return;
+    const neighbours = [sections[index - 1], sections[index + section.stack.length]];
+    section.startsOpen = !neighbours.some((other) => !other?.stack && resembles(section, other));
   });
 }
 
@@ -112,5 +130,6 @@ function findSections(allCards) {
     nameLayers(stack);
   }
   cut(allCards.length);
+  chooseOpenLayers(sections);
   return sections;
 }

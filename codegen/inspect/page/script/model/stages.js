@@ -36,10 +36,14 @@ function changeCounts(stage) {
   return {added, changed: stage.changed.length, removed: stage.removed.length};
 }
 
-// What stands for a node of one stage in another: itself, or what replaced it. Undefined if nothing does.
+// What stands for a node of one stage in another: itself, what replaced it, or what it replaced. Undefined if
+// nothing does. One that `to` removed stands for itself where it is still drawn.
 function followNode(stages, id, from, to) {
-  for (let index = from.index; index < to.index && id !== undefined; ++index) {
-    if (!stages[index].nodes.has(id)) id = stages[index].removals.get(id)?.into;
+  for (const stage of stages.slice(from.index, to.index + 1)) {
+    if (stage.removals.has(id) && (stage !== to || to.kernels)) id = stage.removals.get(id).into;
+  }
+  for (const stage of stages.slice(to.index + 1, from.index + 1).reverse()) {
+    if (id !== undefined && !stage.previous.nodes.has(id)) id = stage.removed.findLast(({into}) => into === id)?.id;
   }
   return nodeIn(to, id) ? id : undefined;
 }
@@ -50,6 +54,8 @@ function nodeText(node) {
 
 // Constants and state are written on the cards that use them.
 const isStored = (node) => node.op === 'constant' || node.op === 'state';
+
+const scalarOf = (node) => (node.op === 'constant' && node.type.endsWith('[]') ? node.attributes : undefined);
 
 // The classes of colour, which ops share with the kernel families that they give rise to.
 const colourPatterns = [

@@ -67,7 +67,7 @@ class ArenaChart {
 
     const use = this.#plot('use', 170, (x, y) => kernels.map((kernel, index) => this.#mark(kernel,
         {x: x(index + 0.08), width: x(0.84) - x(0), y: y(inUse[index]), height: y(0) - y(inUse[index])},
-        `#${index} ${kernel.name}: ${formatBytes(inUse[index])} in use`)));
+        `#${index} ${kernel.title}: ${formatBytes(inUse[index])} in use`)));
     // From the middle of the kernel that writes it to the middle of the last that reads it, so none overlap.
     const drawBuffer = (x, y) => ({node, offset, bytes, first, last}) => this.#mark(kernels[first],
         {x: x(first + 0.5), width: x(Math.max(last - first, 0.4)) - x(0), y: y(offset + bytes),

@@ -7,7 +7,7 @@ const linesInBlock = 100;  // the browser lays out only the blocks that are in s
 function tokenPattern(language) {
   return new RegExp([
     `(?<comment>(?:${commentStarts[language]}).*)`,
-    '(?<keyword>\\b(?:kernel|for|while|if|else|return|ret|br|define|phi|const|void|__global__|__shared__)\\b' +
+    '(?<keyword>\\b(?:kernel|for|while|if|else|return|ret|br|define|phi|const|void|KERNEL|SHARED_ARRAY)\\b' +
         '|^\\S+:)',
     '(?<memory>\\b\\w*(?:load|store|prefetch)\\w*)',
     '(?<type>\\b(?:b?f|[iu])\\d+(?:x\\d+)?\\b|\\b(?:float|double|ptr|int|bool)\\b)',

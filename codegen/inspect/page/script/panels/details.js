@@ -41,16 +41,25 @@ class Details {
   #nodeLink(id, stage = this.app.stage) {
     const node = nodeIn(stage, id);
     const go = () => this.app.goTo(nodeKey(id), stage);
-    return link(go, [swatch(colourOf(node.op)), code(`%${id}`), ` ${node.op}`], this.app.shortType(node.type));
+    const text = (node.operands.length === 0 && (scalarOf(node) ?? (node.name && keepEnd(node.name, 24)))) || node.op;
+    return link(go, [swatch(colourOf(node.op)), code(`%${id}`), ` ${text}`], this.app.shortType(node.type));
   }
 
-  #kernelLink(kernel, aside = scopeOf(kernel.origins[0])) {
+  #kernelLink(kernel, aside = keepEnd(scopeOf(kernel.origins[0]), 22)) {
     const go = () => this.app.goTo(kernelKey(kernel.index), this.app.stages.at(-1));
-    return link(go, [swatch(kernel.colour), code(`#${kernel.index}`), ` ${kernel.name}`], aside);
+    return link(go, [swatch(kernel.colour), code(`#${kernel.index}`), ` ${kernel.title}`], aside);
   }
 
+  // Nodes of one module share a line, which may break after any slash.
   #origins(origins) {
-    return section('Origins', shortList(origins, (origin) => html('p', {class: 'origin'}, origin), 6));
+    const modules = new Map();
+    for (const origin of origins.map((text) => text.replace(gradientOrigin, '∇ $1'))) {
+      const cut = origin.lastIndexOf('/') + 1;
+      const module = origin.slice(0, cut);
+      modules.set(module, (modules.get(module) ?? new Set()).add(origin.slice(cut)));
+    }
+    return section('Origins', shortList([...modules], ([module, names]) => html('p', {class: 'origin'},
+        html('span', {}, module.split(/(?<=\/)/).map((part) => [part, html('wbr')])), [...names].join(', ')), 6));
   }
 
   #pass(stage) {
@@ -58,12 +67,12 @@ class Details {
     const tally = (counts = {}) => shortList(Object.entries(counts).sort((a, b) => b[1] - a[1]), ([name, count]) =>
       html('p', {class: 'tally'}, html('span', {}, name), html('small', {}, `× ${count}`)));
     const ports = (list) => shortList(list, ({name, type}) =>
-      html('p', {class: 'tally'}, html('span', {}, name), html('small', {}, type)), 6);
+      html('p', {class: 'tally'}, html('span', {}, name), html('small', {}, this.app.shortType(type))), 6);
     const slowest = stage.kernels && inspection.profile ? kernels.toSorted((a, b) => b.ms - a.ms).slice(0, 5) : [];
     return [this.#heading(null, stage.label, stage.previous && formatTime(stage.milliseconds)), html('div', {},
         facts(['Nodes', stage.previous ? `${stage.previous.nodes.size} → ${stage.nodes.size}` : stage.nodes.size],
               ['Kernels', stage.kernels && kernels.length],
-              ['Figures at', Object.entries(inspection.sizes).map(([name, size]) => `${name} = ${size}`).join(', ')]),
+              ['Figures at', Object.entries(inspection.sizes).map(([name, size]) => `${name}=${size}`).join(', ')]),
         section('Rules that fired', tally(stage.rules)),
         section('Rules that declined', tally(stage.declined)),
         section('Slowest kernels', slowest.map((kernel) => this.#kernelLink(kernel, formatTime(kernel.ms)))),
@@ -92,10 +101,13 @@ class Details {
   }
 
   #node(node) {
-    const {stage, stages, kernels} = this.app;
+    const {inspection, stage, stages, kernels} = this.app;
     const holder = stage.nodes.has(node.id) ? stage : stage.previous;
     const users = holder.order.filter((id) => holder.nodes.get(id).operands.includes(node.id));
     const history = stages.filter((other) => markIn(other, node.id));
+    const refusals = stages.flatMap((other) => other.refusals.filter((refusal) => refusal.node === node.id));
+    const declined = new Set(refusals.map(({rule, reason}) => `${rule}: ${reason}`));
+    const root = inspection.roots.find((entry) => entry.node === node.id);
     const last = followNode(stages, node.id, stage, stages.at(-1));
     return [this.#heading(colourOf(node.op), node.op, `%${node.id}`), html('div', {},
         facts(['Type', code(node.type)], ['Attributes', code(node.attributes)], ['Name', code(node.name)]),
@@ -105,7 +117,9 @@ class Details {
         section('Users', shortList(users, (id) => this.#nodeLink(id))),
         section('History', history.map((other) =>
           link(() => this.app.goTo(nodeKey(node.id), other), other.label, markIn(other, node.id)))),
-        section('Ends in', shortList(kernelsOfNode(kernels, last), (kernel) => this.#kernelLink(kernel))))];
+        section('Rules that declined', [...declined].map((text) => html('p', {}, text))),
+        section('Ends in', shortList(kernelsOfNode(kernels, last), (kernel) => this.#kernelLink(kernel)),
+                root && html('p', {class: 'reason'}, `Computed once, as ${root.reason}`)))];
   }
 
   #speed(kernel) {
@@ -122,17 +136,19 @@ class Details {
   #kernelSummary(kernel) {
     const {inspection, kernels, stages} = this.app;
     const nodes = (ids) => shortList(ids, (id) => this.#nodeLink(id, stages.at(-1)));
+    const launches = kernels.filter(({group}) => group === kernel.group);
     const sharing = kernels.filter((other) => other.code === kernel.code).length - 1;
     return html('div', {},
-        facts(['Family', kernel.family], ['Loops', code(kernel.space)],
+        facts(['Loops', [kernel.family, ' over ', code(this.app.shortType(kernel.space))]],
               ['Work', `${formatFlops(kernel.flops)}, ${formatBytes(kernel.bytes)} moved`],
               ['Code', sharing > 0 && `shared with ${counted(sharing, 'other kernel')}`]),
         this.#speed(kernel),
+        launches.length > 1 && section('Launches', launches.map((launch) =>
+          this.#kernelLink({...launch, title: launch.name.split('] ').at(-1)}, costOf(launch)))),
         this.#origins(kernel.origins),
         section('Computes', nodes(kernel.nodes)),
-        section('Not fused with', shortList(refusalsOf(kernel, kernels, inspection.decisions), (refusal) => [
-          refusal.other ? this.#kernelLink(refusal.other) : this.#nodeLink(refusal.node, stages.at(-1)),
-          html('p', {class: 'reason'}, refusal.reason)], 6)),
+        section('Not fused with', shortList(refusalsOf(kernel, kernels, inspection.decisions), ([reason, others]) =>
+          [shortList(others, (other) => this.#kernelLink(other), 2), html('p', {class: 'reason'}, reason)], 6)),
         section('Reads', nodes(kernel.reads)),
         section('Writes', nodes(kernel.writes)));
   }
@@ -142,7 +158,7 @@ class Details {
     if (!listings.includes(this.listing)) this.listing = undefined;
     const tab = (name) => html('button', {role: 'tab', 'data-listing': name, 'aria-selected': name === this.listing,
                                           click: () => this.#showListing(name)}, listingNames[name] ?? 'Summary');
-    return [this.#heading(kernel.colour, kernel.name, `kernel ${kernel.index}`),
+    return [this.#heading(kernel.colour, kernel.title, `kernel ${kernel.index}`),
             html('nav', {class: 'tabs', role: 'tablist'}, [undefined, ...listings].map(tab)),
             this.listing ? drawListing(this.app.inspection.code[kernel.code][this.listing], this.listing)
                          : this.#kernelSummary(kernel)];

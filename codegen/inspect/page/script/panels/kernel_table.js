@@ -7,7 +7,8 @@ class KernelTable {
   constructor(app) {
     this.app = app;
     this.profile = app.inspection.profile;
-    this.measure = this.profile ? {of: ({ms}) => ms, format: formatTime} : {of: ({flops}) => flops, format: formatFlops};
+    this.measure = this.profile ? {of: ({ms}) => ms, format: formatTime}
+                                : {of: ({flops}) => flops, format: formatFlops};
     this.#sortedBy = this.profile ? 'Time' : '#';
   }
 
@@ -19,13 +20,14 @@ class KernelTable {
       name, numeric: true, rank: (row) => -ratesOf(row, this.profile)[limit].value,
       draw: (row) => {
         const {value, share} = ratesOf(row, this.profile)[limit];
-        return [value.toFixed(1), share !== undefined && [html('small', {}, formatShare(share)), meter(share, 'view')]];
+        return [value.toFixed(1),
+                share !== undefined && [html('small', {}, formatShare(share)), meter(share, 'view')]];
       },
     });
     return [
       {name: '#', numeric: true, rank: (row) => row.index, draw: (row) => row.index},
       {name: 'Kernel', rank: (row) => -row.members.length, draw: (row) => [
-        html('p', {}, swatch(row.colour), row.name, row.members.length > 1 && html('b', {}, `× ${row.members.length}`)),
+        html('p', {}, swatch(row.colour), row.title, row.members.length > 1 && html('b', {}, `× ${row.members.length}`)),
         html('p', {class: 'scope'}, scopeOf(row.origins[0]))]},
       this.profile && {name: 'Time', numeric: true, rank: (row) => -row.ms,
                        draw: (row) => [formatTime(row.ms), html('small', {}, formatShare(row.share)), bar(row)]},
@@ -54,13 +56,15 @@ class KernelTable {
     const limits = [compute > 0 && `${threeDigits(compute)} GFLOP/s`, memory > 0 && `${threeDigits(memory)} GB/s`];
     const known = limits.filter(Boolean).join(' and ');
     return `A run takes ${formatTime(time)} on ${counted(threads, 'thread')}.` +
-           (known && ` Shares are of this machine's ${known}.`) +
+           (known && ` Shares are of the machine’s ${known}.`) +
            (memory > 0 ? ' Data that is in a cache can move faster.' : '');
   }
 
   draw() {
     const {app} = this;
-    this.rows = sumKernels(app.kernels, ({index, code, flops, bytes}) =>
+    // Of a GPU's variants of a kernel, only one works at the page's sizes.
+    const working = app.kernels.filter(({flops, bytes}) => flops > 0 || bytes > 0);
+    this.rows = sumKernels(working, ({index, code, flops, bytes}) =>
       (this.#merge ? `${code} ${flops} ${bytes}` : index));
     const columns = this.#columns(this.rows);
     const {rank} = columns.find(({name}) => name === this.#sortedBy);
@@ -76,7 +80,8 @@ class KernelTable {
     const merge = html('input', {id: 'merge', type: 'checkbox', checked: this.#merge ? '' : null,
                                  change: () => { this.#merge = merge.checked; this.draw(); }});
     fill(byId('kernels'), this.#families(),
-         html('p', {class: 'caption'}, html('span', {}, this.#caption()), html('label', {}, merge, 'Sum equal kernels')),
+         html('p', {class: 'caption'}, html('span', {}, this.#caption()),
+              html('label', {}, merge, 'Sum equal kernels')),
          html('table', {}, html('thead', {}, html('tr', {}, columns.map(header))),
               html('tbody', {}, this.rows.map(({element}) => element))));
     this.highlight();

@@ -8,7 +8,8 @@ function drawPassList(app) {
     return html('button', {class: idle ? 'idle' : '', 'data-pass': stage.label, click: () => app.showStage(stage)},
         html('span', {class: 'name'}, stage.label),
         html('span', {class: 'size'}, stage.nodes.size.toLocaleString('en')),
-        !idle && [html('span', {class: 'badges'}, badges), meter(stage.nodes.size / most, 'view')]);
+        !idle && [html('span', {class: 'badges'}, stage.previous ? badges : 'as loaded'),
+                  meter(stage.nodes.size / most, 'view')]);
   }));
 }
 
