@@ -51,6 +51,21 @@ TEST_CASE("a kernel after a found size, that updates state, is named") {
   CHECK(check_reproducer(result, stages, {}, {}) == "sqrt sum");
 }
 
+TEST_CASE("a kernel that appends to a cache is named") {
+  const Model model = with_inputs(R"(
+      x = input f32[1,2] pinned=f32[1,2] [4,9]; cache = state f32[3,2] [1,1,0,0,0,0]; length = state i64[] 1
+      places = iota length=3; filled = truncate places length size=held; require held + 1 <= 3
+      place = slice places start=held size=1; entry = sqrt x; longer = scatter cache place entry @from="append"
+      next = add length 1; update cache = longer; update length = next; return)");
+  CHECK_FALSE(verify(model.graph, model.inputs).culprit);
+  const diagnose::Stages stages = mistaking(Opcode::sqrt, Opcode::abs);
+  const Verification result = diagnose::verify(stages, model.graph, model.inputs, {});
+  REQUIRE(result.culprit);
+  CHECK(result.culprit->kernel == "pointwise [1,2]");
+  CHECK(result.culprit->fault == "its scatter (append): 2 of 6 elements differ; [1,0] is 4, expected 2");
+  CHECK(check_reproducer(result, stages, {}, {}).find("sqrt") != std::string::npos);
+}
+
 TEST_CASE("tensors that share a slot too early are blamed on the memory plan") {
   const Model model = with_inputs(R"(x = input f32[8,8]; u = input f32[8,8]; v = input f32[8,8]
       a = matmul x u; b = matmul v x; y = matmul a b; return y)");

@@ -6,6 +6,7 @@
 #include "sinter/codegen/inspect/diagnose/search.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/graph/types/format.hpp"
+#include "sinter/graph/types/run_sizes.hpp"
 
 namespace sinter::diagnose {
 namespace {
@@ -129,14 +130,23 @@ class Replay {
   Bindings sizes_;
 };
 
+// On a GPU a group may have launches for several sizes, of which the others are idle.
+std::size_t first_launch(const Trial& trial, const fusion::Plan& plan, std::size_t place) {
+  const LoweredProgram lowered = trial.stages().lower(plan, resolve(trial.options().compile.target));
+  const Bindings sizes = reference::bind_inputs(plan.graph, trial.inputs());
+  const SizeLimits limits(lowered.program.signature, sizes);
+  const auto own = std::ranges::equal_range(lowered.groups, place);
+  std::size_t launch = own.begin() - lowered.groups.begin();
+  for (std::size_t left = own.size(); left > 1 && limits.of(lowered.program.steps[launch].tasks) == 0; --left) ++launch;
+  return launch;
+}
+
 Finding accuse(const Trial& trial, const fusion::Plan& plan, std::size_t place, Replay::Departure departure) {
   const fusion::Group& group = plan.groups[place];
-  const LoweredProgram lowered = trial.stages().lower(plan, resolve(trial.options().compile.target));
-  const std::size_t launch = std::ranges::lower_bound(lowered.groups, place) - lowered.groups.begin();
   Finding finding{
       .culprit = {.kind = Culprit::Kind::kernel,
                   .kernel = fmt::format("{} {}", to_string(group.family), to_string(group.space)),
-                  .number = launch,
+                  .number = first_launch(trial, plan, place),
                   .node = describe(plan.graph[main_node(plan, group)]),
                   .fault = fmt::format("its {}: {}", describe(plan.graph[departure.value]), departure.fault)},
       .graph = plan.graph,
