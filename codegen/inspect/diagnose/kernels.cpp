@@ -137,7 +137,8 @@ std::size_t first_launch(const Trial& trial, const fusion::Plan& plan, std::size
   const SizeLimits limits(lowered.program.signature, sizes);
   const auto own = std::ranges::equal_range(lowered.groups, place);
   std::size_t launch = own.begin() - lowered.groups.begin();
-  for (std::size_t left = own.size(); left > 1 && limits.of(lowered.program.steps[launch].tasks) == 0; --left) ++launch;
+  for (std::size_t left = own.size(); left > 1 && limits.of(lowered.program.steps[launch].tasks) == 0; --left)
+    ++launch;
   return launch;
 }
 
