@@ -155,7 +155,7 @@ class AttentionSchedule {
                                    const std::function<Value(int vector, Value bias)>& holds) {
       std::optional<Value> found;
       for (int vector = 0; vector < vectors; ++vector) {
-        const Lanes lanes = first_lanes(k_, active_queries_ - vector * tile_.lanes, tile_.lanes);
+        const Lanes lanes = first_lanes(k_, active_queries_ - Dim(vector) * tile_.lanes, tile_.lanes);
         Value condition = holds(vector, scores_.load(key, lanes_of(vector)));
         if (lanes.mask) condition = condition & *lanes.mask;
         found = found ? *found | condition : condition;
