@@ -91,6 +91,8 @@ class Succession {
       }
     }
     for (Node& node : after_.nodes) node.origins = origins_of(node, std::move(inherited[node.id]));
+    for (const Inspection::Removal& wrap : after_.wrapped)
+      changing(*wrap.into).origins = now_[wrap.id].origins;
     lend_to_new_operands();
     for (const Inspection::Removal* removal : unreported) hand_over(*removal, {});
     // A view between two layers is cancelled against the first, which should not cite the second for that.
@@ -152,8 +154,9 @@ class Succession {
       if (gone_by_origins_.contains(stated)) return gone_by_origins_.at(stated)->origins;
     }
     // The one that errors cite comes first.
-    if (!stated.empty() && (inherited.empty() || std::ranges::count(inherited, stated.front()) > 0))
-      inherited.insert(inherited.begin(), stated.front());
+    const std::string& cited = stated.empty() ? node.name : stated.front();
+    if (inherited.empty() ? !stated.empty() : std::ranges::count(inherited, cited) > 0)
+      inherited.insert(inherited.begin(), cited);
     return inherited;
   }
 

@@ -18,10 +18,14 @@ std::string_view module_path(std::string_view origin) {
   return at == std::string_view::npos ? origin : origin.substr(at + in_module.size());
 }
 
-// An exporter spells the module "encoder.dense" as "/encoder/dense".
+// As ".encoder.0.dense.". An exporter spells that module "/encoder/encoder.0/dense" or "/encoder.0/dense".
 std::string dotted(std::string_view path) {
-  std::string text(path.substr(path.starts_with('/') ? 1 : 0));
-  std::ranges::replace(text, '/', '.');
+  std::string text = ".";
+  while (!path.empty()) {
+    const std::string part(path.substr(0, path.find('/')));
+    path.remove_prefix(std::min(path.size(), part.size() + 1));
+    if (!part.empty() && !path.starts_with(part + '.')) text += part + '.';
+  }
   return text;
 }
 
@@ -47,19 +51,25 @@ Ids match_exactly(std::span<const Node> nodes, std::string_view name) {
   return nodes_where(nodes, [&](const Node& node) { return node.id == id; });
 }
 
+enum class Anchor { start, anywhere };
+
 // By a C++ line, or by a module that the node lies within. A module's weights count only if it has no more.
+template <Anchor anchor>
 Ids match_place(std::span<const Node> nodes, std::string_view name) {
-  std::string scope = dotted(name);
-  if (!scope.ends_with('.')) scope += '.';
+  const std::string scope = dotted(name);
   const auto within = [&](std::string_view origin) {
+    const std::size_t at = dotted(module_path(origin)).find(scope);
     return origin.substr(0, origin.find(in_module)) == name ||
-           (dotted(module_path(origin)) + '.').starts_with(scope);
+           (anchor == Anchor::start ? at == 0 : at != std::string::npos);
   };
   const auto is_there = [&](const Node& node) { return std::ranges::any_of(node.origins, within); };
   const Ids working =
       nodes_where(nodes, [&](const Node& node) { return !is_source(node) && is_there(node); });
   return working.empty() ? nodes_where(nodes, is_there) : working;
 }
+
+// The strictest first.
+constexpr std::array matchers = {match_exactly, match_place<Anchor::start>, match_place<Anchor::anywhere>};
 
 }  // namespace
 
@@ -119,8 +129,10 @@ std::vector<std::size_t> find_passes(const Inspection& inspection, const std::st
 }
 
 Ids match_among(std::span<const Node> nodes, std::string_view name) {
-  const Ids exact = match_exactly(nodes, name);
-  return exact.empty() ? match_place(nodes, name) : exact;
+  for (const auto match : matchers) {
+    if (Ids found = match(nodes, name); !found.empty()) return found;
+  }
+  return {};
 }
 
 std::optional<Match> match_nodes(const Inspection& inspection, std::string_view name) {
@@ -128,7 +140,7 @@ std::optional<Match> match_nodes(const Inspection& inspection, std::string_view 
   for (const Inspection::Output& output : inspection.passes.front().outputs) {
     if (output.name == name && output.role == "result") return Match{0, {output.node}};
   }
-  for (const auto match : {match_exactly, match_place}) {
+  for (const auto match : matchers) {
     for (std::size_t pass = 0; pass < inspection.passes.size(); ++pass) {
       if (Ids found = match(inspection.passes[pass].nodes, name); !found.empty())
         return Match{pass, std::move(found)};
@@ -149,8 +161,7 @@ Match find_nodes(const Inspection& inspection, std::string_view name) {
     }
     for (const Inspection::Output& output : first.outputs) known.push_back(output.name);
   }
-  fail(ErrorCode::invalid_argument, "there is no node '{}'.{}", printable(name),
-       printable(did_you_mean(name, known)));
+  fail(ErrorCode::invalid_argument, "there is no node '{}'.{}", printable(name), did_you_mean(name, known));
 }
 
 Ids follow(const Inspection& inspection, const Match& match, std::size_t pass) {

@@ -63,7 +63,8 @@ LoweredGroup Frame::finish(int lanes) && {
             .work = scalar_work(plan_, group_) / lanes,
             .scratch_bytes = builder_.scratch_bytes(),
             .checks = std::move(checks_),
-            .name = fmt::format("{} {}", to_string(group_.family), to_string(group_.space)),
+            .name = fmt::format("{} {}", main.is<ir::Conv>() ? "conv" : to_string(group_.family),
+                                to_string(group_.space)),
             .origin = main.origins.empty() ? main.name : main.origins.front()};
   step.updates_state = std::ranges::any_of(group_.members, [&](const fusion::Member& member) {
     return fusion::updated_state(graph(), member.value) &&

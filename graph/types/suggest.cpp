@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "sinter/graph/types/printable.hpp"
+
 namespace sinter {
 namespace {
 
@@ -60,7 +62,7 @@ std::string did_you_mean(std::string_view name, std::span<const std::string> kno
       best_rank = rank;
     }
   }
-  return best == nullptr ? "" : " Did you mean '" + *best + "'?";
+  return best == nullptr ? "" : " Did you mean '" + printable(*best) + "'?";
 }
 
 }  // namespace sinter

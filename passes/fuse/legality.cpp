@@ -227,10 +227,8 @@ std::string describe_mismatch(const Group& leader, const Group& follower) {
   if (follower.family == Family::pointwise)
     return fmt::format("their loops differ in size: {} and {}", to_string(leader.space),
                        to_string(follower.space));
-  if (leader.family != Family::rows || follower.family != Family::rows) {
-    return fmt::format("a kernel has one loop nest, and each needs its own ({}, then {})",
-                       to_string(leader.family), to_string(follower.family));
-  }
+  if (leader.family != Family::rows || follower.family != Family::rows)
+    return "a kernel has one loop nest, and each of these needs its own";
   return fmt::format("they reduce different rows: {} along [{}], and {} along [{}]", to_string(leader.space),
                      fmt::join(leader.reduced, ","), to_string(follower.space),
                      fmt::join(follower.reduced, ","));

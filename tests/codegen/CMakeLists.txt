@@ -1,6 +1,10 @@
 sinter_test(lowering SOURCES lowering_test.cpp LINK sinter::codegen)
 target_compile_definitions(test_lowering PRIVATE SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>)
 
+sinter_test(inspect SOURCES decisions_test.cpp inspect_test.cpp origins_test.cpp
+            LINK sinter::codegen sinter::test_graphs sinter::test_onnx)
+target_compile_definitions(test_inspect PRIVATE SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>)
+
 if(SINTER_WITH_LLVM)
   sinter_test(math SOURCES math_test.cpp LINK sinter::codegen)
   # It checks millions of values.

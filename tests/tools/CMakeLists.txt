@@ -10,6 +10,15 @@ sinter_test(cli SOURCES bad_input_test.cpp commands_test.cpp LINK sinter::test_w
 target_compile_definitions(test_cli PRIVATE SINTER_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_cli sinter)
 
+sinter_suite(cli_dump SOURCES dump_test.cpp terminal_test.cpp walk_through_test.cpp
+             LINK sinter::test_workspace sinter::test_onnx nlohmann_json::nlohmann_json)
+add_dependencies(test_cli_dump sinter)
+target_compile_definitions(test_cli_dump PRIVATE SINTER_SKIP_STATUS=${SINTER_SKIP_STATUS}
+                                                 SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>)
+sinter_run_suite(cli_dump cli_dump --test-case-exclude=Graphviz*,*walk-through*)
+sinter_run_suite(cli_dot cli_dump --test-case=Graphviz*)
+sinter_run_suite(cli_walk_through cli_dump --test-case=*walk-through*)
+
 if(SINTER_WITH_LLVM)
   sinter_test(cli_generated_code SOURCES diagnosis_test.cpp generated_code_test.cpp
               LINK sinter::test_workspace nlohmann_json::nlohmann_json)

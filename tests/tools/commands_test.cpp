@@ -198,7 +198,7 @@ TEST_CASE_FIXTURE(Workspace, "dump shows the graph at each stage") {
   check_contains(succeeds("dump m.sg --emit graph --disable-pass constant-fold").out, {"= exp "});
   check_contains(succeeds("dump m.sg --emit graph --dim n=3").out, {"f32[3]"});
   check_contains(succeeds("dump m.sg --after all --target reference").out,
-                 {"# after import\n", "# after constant-fold\n", "# after simplify\n"});
+                 {"# after import\n", "# after constant-fold.1\n", "# after simplify.2\n"});
   check_contains(succeeds("dump m.sg --target reference").out,
                  {"input   x  f32[n]\noutput  y  f32[n]", "simplify"});
 }

@@ -17,6 +17,34 @@ namespace {
 
 int open_for_writing(const char* path) { return open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600); }
 
+// A pseudo-terminal's own end, and the path of the end that a program writes to.
+std::pair<int, std::string> open_terminal() {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  std::array<char, 64> path{};
+  REQUIRE((terminal != -1 && unlockpt(terminal) == 0 && ptsname_r(terminal, path.data(), path.size()) == 0));
+  return {terminal, path.data()};
+}
+
+Outcome run_on_terminal(const std::filesystem::path& folder, char* const* argv) {
+  const auto [terminal, path] = open_terminal();
+  const int screen = open(path.c_str(), O_WRONLY | O_NOCTTY);
+  const pid_t child = fork();
+  if (child == 0) {
+    if (chdir(folder.c_str()) == 0 && dup2(screen, STDOUT_FILENO) != -1 && dup2(screen, STDERR_FILENO) != -1)
+      execv(argv[0], argv);
+    _exit(127);
+  }
+  close(screen);
+  Outcome outcome;
+  std::array<char, 4096> block{};
+  for (ssize_t size = 0; (size = read(terminal, block.data(), block.size())) > 0;)
+    outcome.out.append(block.data(), size);
+  close(terminal);
+  REQUIRE(waitpid(child, &outcome.status, 0) == child);
+  outcome.status = WIFEXITED(outcome.status) ? WEXITSTATUS(outcome.status) : 128 + WTERMSIG(outcome.status);
+  return outcome;
+}
+
 int open_sink(Sink sink) {
   const int file = open_for_writing(".stdout");
   if (sink == Sink::file) return file;
@@ -69,6 +97,7 @@ Outcome Workspace::sinter(const std::string& arguments, Sink sink) const {
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
 
+  if (sink == Sink::terminal) return run_on_terminal(folder_, argv.data());
   const pid_t child = fork();
   if (child == 0) become_sinter(folder_, argv.data(), sink);
   int status = 0;

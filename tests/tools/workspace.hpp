@@ -15,7 +15,8 @@ struct Outcome {
   std::string err;
 };
 
-enum class Sink { file, closed_pipe, full_device };
+// A terminal takes standard error as well, and both come back as `out`.
+enum class Sink { file, closed_pipe, full_device, terminal };
 
 class Workspace {
  public:

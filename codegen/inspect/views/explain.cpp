@@ -108,33 +108,28 @@ class Explanation {
   std::string inside(std::size_t number) const {
     const Inspection::Kernel& kernel = inspection_.kernels[number];
     std::string text = fmt::format("It is in {}\n", kernel_heading(inspection_, number));
-    for (const Id id : kernel.nodes) {
-      text += fmt::format("{} {} {}\n", subject_.contains(id) ? '>' : ' ',
-                          std::ranges::count(kernel.writes, id) > 0 ? "store" : "     ",
-                          node_line(nodes_[id], nodes_));
-    }
+    text += kernel_body(kernel, kernel.nodes, nodes_, subject_);
     for (const Id id : kernel.writes) {
       const auto root = inspection_.roots.find(id);
       if (root != inspection_.roots.end())
-        text += fmt::format("%{} is not left to its users to compute, because {}.\n", id, root->second);
+        text += fmt::format("%{} is computed here, not within its users, because {}.\n", id, root->second);
     }
     return text;
   }
 
   std::string borders(std::size_t number) const {
     const Inspection::Kernel& kernel = inspection_.kernels[number];
-    std::map<std::optional<std::size_t>, std::vector<std::string>> reasons;  // by the neighbour
+    std::map<std::optional<std::size_t>, std::string_view> reasons;  // the last for each neighbour
     for (const auto& [first, second, reason] : inspection_.decisions) {
-      if (home_of(first) != number && home_of(second) != number) continue;
-      std::vector<std::string>& known = reasons[home_of(home_of(first) == number ? second : first)];
-      if (std::ranges::count(known, reason) == 0) known.push_back(reason);
+      if (home_of(first) == number) reasons[home_of(second)] = reason;
+      if (home_of(second) == number) reasons[home_of(first)] = reason;
     }
     if (reasons.empty()) return "It has no neighbour to fuse with.\n";
-    std::string text;
-    for (const auto& [other, list] : reasons) {
-      text += fmt::format("\nNot fused with {}:\n",
-                          other ? neighbour(kernel, *other) : "a node that is in no kernel");
-      for (const std::string& reason : list) text += fmt::format("  {}\n", printable(reason));
+    std::string text = "\n";
+    for (const auto& [other, reason] : reasons) {
+      text +=
+          fmt::format("Not fused with {}:\n  {}\n",
+                      other ? neighbour(kernel, *other) : "a node that is in no kernel", printable(reason));
     }
     return text;
   }
@@ -157,7 +152,8 @@ class Explanation {
       relation = ", which reads " + list_ids(ids);
     if (const auto ids = common(kernel.reads, other.writes); !ids.empty())
       relation = ", which makes " + list_ids(ids);
-    return fmt::format("kernel {} ({}{}{}){}", number, other.family, other.origins.empty() ? "" : ", from ",
+    return fmt::format("kernel {} ({}{}{}){}", number, other.name.substr(0, other.name.find(' ')),
+                       other.origins.empty() ? "" : ", from ",
                        other.origins.empty() ? "" : printable(other.origins.front()), relation);
   }
 

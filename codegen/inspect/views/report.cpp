@@ -82,7 +82,7 @@ std::string describe_kernels(const Inspection& inspection) {
     by_code[code].add(inspection, number);
     all.add(inspection, number);
   }
-  Table table = {{"first", "launches", "FLOPs", "bytes", "loops", "from"}};
+  Table table = {{"kernel", "times", "FLOPs", "bytes", "loops", "from"}};
   if (inspection.profile) table.front().insert(table.front().begin() + 4, {"ms", "share"});
   for (const Total& total : heaviest(by_code)) {
     const Inspection::Kernel& kernel = inspection.kernels[total.first];
@@ -96,7 +96,7 @@ std::string describe_kernels(const Inspection& inspection) {
   }
   std::string text = counted(all.launches, "kernel") + '\n';
   if (all.launches > 0) text += format_table(table, inspection.profile ? ">>>>>><<" : ">>>><<");
-  if (by_code.size() > most_rows) text += fmt::format("(and {} lighter)\n", by_code.size() - most_rows);
+  if (by_code.size() > most_rows) text += fmt::format("(and {} lighter ones)\n", by_code.size() - most_rows);
 
   Table sums = {{"FLOPs", with_unit(all.flops, "FLOP")},
                 {"bytes moved", with_unit(all.bytes, "B")},

@@ -10,9 +10,9 @@
 namespace sinter::inspection {
 namespace {
 
-std::string marked_line(const Scene& scene, const Node& node, std::string_view prefix = "") {
+std::string marked_line(const Scene& scene, const Node& node) {
   const std::string_view mark = !scene.focus ? "" : scene.centre.contains(node.id) ? "> " : "  ";
-  return fmt::format("{}{}{}\n", mark, prefix, node_line(node, scene.nodes));
+  return fmt::format("{}{}\n", mark, node_line(node, scene.nodes));
 }
 
 std::string kernel_as_text(const Scene& scene, std::size_t number) {
@@ -22,13 +22,9 @@ std::string kernel_as_text(const Scene& scene, std::size_t number) {
   for (std::size_t launch = number; launch < kernels.size() && kernels[launch].group == kernel.group;
        ++launch)
     text += kernel_heading(scene.inspection, launch) + '\n';
-  std::size_t hidden = 0;
-  for (const Id id : kernel.nodes) {
-    hidden += scene.shows(id) ? 0 : 1;
-    if (scene.shows(id))
-      text += marked_line(scene, scene.nodes[id],
-                          std::ranges::count(kernel.writes, id) > 0 ? "store " : "      ");
-  }
+  std::vector<Id> shown = kernel.nodes;
+  const std::size_t hidden = std::erase_if(shown, [&](Id id) { return !scene.shows(id); });
+  text += kernel_body(kernel, shown, scene.nodes, scene.centre);
   return hidden == 0 ? text : text + fmt::format("        (and {} out of focus)\n", counted(hidden, "node"));
 }
 

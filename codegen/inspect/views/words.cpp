@@ -53,6 +53,21 @@ std::string kernel_heading(const Inspection& inspection, std::size_t number) {
   return text;
 }
 
+std::string kernel_body(const Inspection::Kernel& kernel, std::span<const Id> ids, const NodeIndex& nodes,
+                        const Ids& marked) {
+  std::string text;
+  std::string last;
+  for (const Id id : ids) {
+    const Node& node = nodes[id];
+    const std::string comment = provenance(node);
+    const bool is_new = std::exchange(last, comment) != comment && !comment.empty();
+    text += fmt::format("{} {} {} : {}{}\n", marked.contains(id) ? '>' : ' ',
+                        std::ranges::count(kernel.writes, id) > 0 ? "store" : "     ", formula(node, nodes),
+                        printable(node.type), is_new ? "  # " + comment : "");
+  }
+  return text;
+}
+
 std::string rules_fired(const Pass& pass) {
   std::vector<std::string> rules;
   rules.reserve(pass.rules.size());

@@ -19,6 +19,10 @@ std::string node_line(const Node& node, const NodeIndex& nodes);
 
 // "kernel 3: matmul [n,8], 2 kFLOP, 1.5 kB", and its time if there is a profile.
 std::string kernel_heading(const Inspection& inspection, std::size_t number);
+// A line for each of `ids`, which are among the kernel's nodes. It marks those that are stored and those in
+// `marked`, and gives a provenance only where that changes.
+std::string kernel_body(const Inspection::Kernel& kernel, std::span<const Id> ids, const NodeIndex& nodes,
+                        const Ids& marked);
 
 // "gelu x6, layer-norm x13"
 std::string rules_fired(const Pass& pass);
