@@ -21,11 +21,20 @@ namespace {
 // What is shown when there need be no device to ask.
 constexpr int default_architecture = 80;
 
-void add_ports(Inspection& inspection, const Signature& signature) {
-  for (const Port& port : signature.inputs) inspection.inputs.push_back({port.name, to_string(port.type)});
-  for (const Port& port : signature.outputs) inspection.outputs.push_back({port.name, to_string(port.type)});
+std::vector<Inspection::Port> plain_ports(std::span<const Port> ports) {
+  std::vector<Inspection::Port> plain;
+  plain.reserve(ports.size());
+  for (const Port& port : ports) plain.push_back({port.name, to_string(port.type)});
+  return plain;
+}
+
+std::vector<Inspection::Port> state_of(const Signature& signature) {
+  std::vector<Inspection::Port> plain;
+  plain.reserve(signature.state.size());
   for (const StatePort& port : signature.state)
-    inspection.state.push_back({port.name, to_string(port.type), port.updated});
+    plain.push_back({port.name, to_string(port.type), port.updated});
+  std::ranges::stable_partition(plain, &Inspection::Port::updated);
+  return plain;
 }
 
 Inspection::Sizes complete_sizes(const Signature& signature, const Inspection::Sizes& given) {
@@ -70,9 +79,13 @@ Target offline(const Target& target) {
 Inspection inspect_source(ir::Graph source, const InspectOptions& options) {
   const StandardFloatMode float_mode;
   verify(source);
-  Inspection result{.name = options.name, .target = "reference"};
-  add_ports(result, source.signature());
-  if (options.kernels) result.sizes = complete_sizes(source.signature(), options.sizes);
+  const Signature signature = source.signature();
+  Inspection result{.name = options.name,
+                    .target = "reference",
+                    .inputs = plain_ports(signature.inputs),
+                    .outputs = plain_ports(signature.outputs),
+                    .state = state_of(signature)};
+  if (options.kernels) result.sizes = complete_sizes(signature, options.sizes);
   History history(source);
   PassOptions passes = options.compile.passes;
   passes.after_pass = [&](const PassReport& report, const ir::Graph& graph) {
@@ -103,6 +116,7 @@ Inspection inspect_source(ir::Graph source, const InspectOptions& options) {
 
 Inspection inspect(const Graph& graph, const InspectOptions& options) {
   Inspection result = inspection::inspect_source(inspection::source_of(graph, options.compile), options);
+  result.state = inspection::state_of(graph.ir().signature());  // with what was folded
   const ir::ValueMap<bool> live = ir::live_nodes(graph.ir());
   for (const ir::Value value : graph.ir().values()) {
     if (!live[value]) result.unused.push_back(inspection::to_plain(graph.ir(), value));

@@ -38,11 +38,31 @@ Ids nodes_where(std::span<const Node> nodes, const Test& test) {
   return found;
 }
 
+// Of an op's nodes, those that do its work. The views round them cancel against other ops' views, and its
+// weights lead nowhere, so both count only if there is nothing else.
+template <typename Test>
+Ids essential_nodes(std::span<const Node> nodes, const Test& test) {
+  Ids found =
+      nodes_where(nodes, [&](const Node& node) { return !is_source(node) && !is_view(node) && test(node); });
+  if (found.empty())
+    found = nodes_where(nodes, [&](const Node& node) { return !is_source(node) && test(node); });
+  return found.empty() ? nodes_where(nodes, test) : found;
+}
+
+// Likewise, a convolution's result is named on the permute that its importer puts after it.
+Id under_own_views(const NodeIndex& nodes, const Node& named) {
+  const Node* node = &named;
+  while (is_view(*node) && nodes[node->operands.front()].origins == named.origins)
+    node = &nodes[node->operands.front()];
+  return is_view(*node) || is_source(*node) ? named.id : node->id;
+}
+
 // A tensor's own name may be a number, so that comes before an id.
 Ids match_exactly(std::span<const Node> nodes, std::string_view name) {
   Ids found = nodes_where(nodes, [&](const Node& node) { return node.name == name; });
   if (found.empty())
-    found = nodes_where(nodes, [&](const Node& node) { return std::ranges::count(node.origins, name) > 0; });
+    found =
+        essential_nodes(nodes, [&](const Node& node) { return std::ranges::count(node.origins, name) > 0; });
   if (!found.empty()) return found;
   name.remove_prefix(name.starts_with('%') ? 1 : 0);
   Id id = 0;
@@ -53,7 +73,7 @@ Ids match_exactly(std::span<const Node> nodes, std::string_view name) {
 
 enum class Anchor { start, anywhere };
 
-// By a C++ line, or by a module that the node lies within. A module's weights count only if it has no more.
+// By a C++ line, or by a module that the node lies within.
 template <Anchor anchor>
 Ids match_place(std::span<const Node> nodes, std::string_view name) {
   const std::string scope = dotted(name);
@@ -62,10 +82,7 @@ Ids match_place(std::span<const Node> nodes, std::string_view name) {
     return origin.substr(0, origin.find(in_module)) == name ||
            (anchor == Anchor::start ? at == 0 : at != std::string::npos);
   };
-  const auto is_there = [&](const Node& node) { return std::ranges::any_of(node.origins, within); };
-  const Ids working =
-      nodes_where(nodes, [&](const Node& node) { return !is_source(node) && is_there(node); });
-  return working.empty() ? nodes_where(nodes, is_there) : working;
+  return essential_nodes(nodes, [&](const Node& node) { return std::ranges::any_of(node.origins, within); });
 }
 
 // The strictest first.
@@ -142,8 +159,14 @@ std::optional<Match> match_nodes(const Inspection& inspection, std::string_view 
   }
   for (const auto match : matchers) {
     for (std::size_t pass = 0; pass < inspection.passes.size(); ++pass) {
-      if (Ids found = match(inspection.passes[pass].nodes, name); !found.empty())
-        return Match{pass, std::move(found)};
+      const std::vector<Node>& nodes = inspection.passes[pass].nodes;
+      const Ids found = match(nodes, name);
+      if (found.empty()) continue;
+      const NodeIndex index(nodes);
+      Match result{pass};
+      for (const Id id : found)
+        result.nodes.insert(index[id].name == name ? under_own_views(index, index[id]) : id);
+      return result;
     }
   }
   return std::nullopt;

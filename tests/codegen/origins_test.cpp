@@ -99,6 +99,11 @@ TEST_CASE("a convolution's kernel does not cite the next layer, whose permute it
       std::ranges::find_if(whole.kernels, [](const auto& each) { return each.name.starts_with("conv"); });
   REQUIRE(kernel != whole.kernels.end());
   CHECK(origins_of(*kernel) == Names{"first_node", "norm_node", "relu_node"});
+  for (const std::string name : {"first", "first_node"}) {
+    const std::string text = explain(whole, name);
+    CHECK(text.find("It is in kernel") == text.rfind("It is in kernel"));
+    check_says(text, {fmt::format("It is in kernel {}: conv", kernel - whole.kernels.begin())});
+  }
 }
 
 TEST_CASE("a fold of more nodes than the IR keeps origins for loses none") {
@@ -121,7 +126,7 @@ TEST_CASE("modules keep their paths and C++ lines, forwards and backwards") {
   check_none_is_lost(forward);
   const std::string place = fmt::format("origins_test.cpp:{}", line);
   const auto cites = [&](const Inspection::Kernel& kernel) {
-    return origins_of(kernel).contains(place + ", in linear1");
+    return origins_of(kernel).contains(place + ", in TransformerEncoderLayer.linear1");
   };
   REQUIRE(std::ranges::count_if(forward.kernels, cites) == 1);
   const auto number = std::ranges::find_if(forward.kernels, cites) - forward.kernels.begin();

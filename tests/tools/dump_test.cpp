@@ -159,7 +159,9 @@ TEST_CASE_FIXTURE(Workspace, "a hostile name stays on its line in every text, an
     CAPTURE(view);
     succeeds("dump m.onnx -o out " + view);
     check_contains(read("out"), {"#error"});
-    check_lacks(read("out"), {"\n#error", "\x1b", "\xff", "\xe2\x80\xae", "\\\n"});
+    check_lacks(read("out"), {"\n#error", "\x1b", "\xff", "\xe2\x80\xae"});
+    if (view.starts_with("--emit"))
+      check_lacks(read("out"), {"\\xae\\\n"});  // which would continue a comment
   }
   std::string valid = hostile;
   valid.replace(valid.find('\xff'), 1, "\xef\xbf\xbd");

@@ -29,7 +29,7 @@ TEST_CASE_FIXTURE(Workspace, "bench reports JSON, and only JSON, on standard out
 TEST_CASE_FIXTURE(Workspace, "dump reports the passes and the kernel count") {
   write("m.sg", two_products);
   check_contains(succeeds("dump m.sg").out,
-                 {"f32[n,2]", "nodes before", "\nsimplify ", "\nfuse ", "\n2 kernels\n"});
+                 {"f32[n,2]", "nodes before", "\nsimplify.1 ", "\nfuse ", "\n2 kernels\n"});
   check_contains(succeeds("dump m.sg --disable-pass fuse").out, {"\n3 kernels\n"});
 }
 
