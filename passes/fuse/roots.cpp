@@ -28,6 +28,12 @@ bool is_contraction(const ir::Node& node) {
   return node.is<ir::MatMul>() || node.is<ir::Conv>() || node.is<ir::Attention>();
 }
 
+bool is_first_layer(const ir::Graph& graph, const ir::Node& conv) {
+  constexpr int most_colours = 4;
+  return conv.as<ir::Conv>()->groups == 1 && graph[conv.input(1)].is<ir::Constant>() &&
+         provably_at_most(graph.type(conv.input(0)).shape.back(), most_colours);
+}
+
 bool moves_axes(const ir::Graph& graph, const ir::Node& node) {
   if (!node.is<ir::Reshape>()) return false;
   Shape from = graph.type(node.input(0)).shape;
@@ -127,9 +133,10 @@ class RootChooser {
         return counter.is_static() || stride_of(offset, *counter.symbol_name()).has_value();
       });
       // A convolution reads each element many times, which repays a copy into the order that it reads them
-      // in.
+      // in. But a picture's few channels would not fill that copy's vectors.
       const bool ordered = offset == linearize(counters, graph_.type(operand).shape);
-      if (node.is<ir::Conv>() ? !ordered : !strided)
+      const bool needs_order = node.is<ir::Conv>() && !(slot == 0 && is_first_layer(graph_, node));
+      if (needs_order ? !ordered : !strided)
         make_root(operand, "its user needs it copied into another order");
       return;
     }

@@ -189,6 +189,8 @@ TEST_CASE("strips, for first layers and groups") {
                  {{1, 2, 70, 1}, {9, 2, 3, 3}, {.padding = 1}, DType::i32},
                  {{1, 3, 4, 9}, {8, 3, 3, 3}, {.padding = 1}, DType::bf16},
              });
+  const GraphTensor interleaved = permute(next_input(graph, {2, 9, 23, 3}), {0, 3, 1, 2});
+  conv(interleaved, graph.constant(Random(3).tensor(DType::f32, {16, 3, 3, 3})), {.padding = 1}).retrieve();
   check_all_take(graph, "strips");
   check_agreement(graph, {random_inputs(graph)}, threaded_targets());
 }
@@ -207,6 +209,19 @@ TEST_CASE("strips and kernels of one pixel serve every batch and image size") {
   const std::vector<Extents> sizes = {{0, 2, 2}, {1, 1, 1},  {2, 1, 2},   {1, 3, 3},   {1, 1, 9},
                                       {3, 5, 1}, {1, 1, 13}, {1, 2, 431}, {207, 1, 1}, {2, 21, 22}};
   check_agreement(graph, runs_at(graph, {"batch", "height", "width"}, sizes), threaded_targets());
+}
+
+TEST_CASE("a long epilogue takes several vectors at once, and then the rest") {
+  Graph graph;
+  for (const Layer& layer : std::vector<Layer>{
+           {{1, 5, 3, 5}, {107, 5, 1, 1}, {}},
+           {{1, 3, 4, 7}, {32, 3, 3, 3}, {}},
+           {{1, 107, 2, 11}, {107, 1, 3, 3}, {.padding = 1, .groups = 107}},
+       }) {
+    const GraphTensor y = permute(apply(graph, layer), {0, 2, 3, 1});
+    (tanh(y) + next_input(graph, y.shape())).retrieve();
+  }
+  check_agreement(graph, {random_inputs(graph)}, threaded_targets());
 }
 
 TEST_CASE("an image has the same bits at any thread count, and beside any other images") {

@@ -88,9 +88,19 @@ class Emitter {
       if (instruction.opcode == Opcode::loop) {
         emit_loop(id, instruction);
       } else {
-        values_[id] = is_pure(instruction.opcode) ? emit_pure(instruction) : emit_effect(instruction);
+        values_[id] = is_pure(instruction.opcode) ? sealed(instruction, emit_pure(instruction))
+                                                  : emit_effect(instruction);
       }
     }
+  }
+
+  // Loop strength reduction would take these apart again for each access whose address has them, which is a
+  // fifth of the time to compile a kernel with symbolic sizes. It does not look into a freeze.
+  llvm::Value* sealed(const Instruction& in, llvm::Value* value) {
+    const bool is_index = in.type == kernel::Type{DType::i64, 1} || in.type == kernel::Type{DType::u64, 1};
+    const bool is_nonlinear =
+        in.opcode == Opcode::div || in.opcode == Opcode::rem || in.opcode == Opcode::select;
+    return is_index && is_nonlinear && !llvm::isa<llvm::Constant>(value) ? ir_.CreateFreeze(value) : value;
   }
 
   // Tested at the bottom, so that an iteration takes one branch.

@@ -1,5 +1,7 @@
 #include "sinter/codegen/cpu/schedule/epilogue.hpp"
 
+#include <bit>
+
 #include "sinter/codegen/cpu/machine.hpp"
 #include "sinter/codegen/kernel/vector_loops.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
@@ -8,12 +10,22 @@ namespace sinter::cpu {
 
 using namespace kernel;
 
-bool has_short_epilogue(const Frame& frame) {
-  // Room for a bias, a residual and a clamp, but not for a polynomial.
-  constexpr int most_instructions = 8;
-  const fusion::Group& group = frame.group();
+namespace {
+
+// Room for a bias, a residual and a clamp, but not for a polynomial.
+constexpr int most_short_instructions = 8;
+
+int instructions_of_epilogue(const Frame& frame) {
   int instructions = 0;
-  for (const ir::Value value : group.nodes) instructions += fusion::element_cost(frame.graph()[value]);
+  for (const ir::Value value : frame.group().nodes)
+    instructions += fusion::element_cost(frame.graph()[value]);
+  return instructions;
+}
+
+}  // namespace
+
+bool has_short_epilogue(const Frame& frame) {
+  const fusion::Group& group = frame.group();
   const Index counters = fusion::counters_over(group.space);
   const auto stores_vectors = [&](const fusion::Member& member) {
     const TensorType& type = frame.graph().type(member.value);
@@ -21,7 +33,21 @@ bool has_short_epilogue(const Frame& frame) {
     return !member.stored || (!is_half(type.dtype) && column &&
                               stride_of(fusion::linearize(member.index, type.shape), *column) == Dim(1));
   };
-  return instructions <= most_instructions && std::ranges::all_of(group.members, stores_vectors);
+  return instructions_of_epilogue(frame) <= most_short_instructions &&
+         std::ranges::all_of(group.members, stores_vectors);
+}
+
+void for_epilogue_vectors(Frame& frame, const Dim& length, int lanes, bool ragged, const VectorBody& body) {
+  Builder& k = frame.builder();
+  const std::int64_t vectors =
+      std::clamp<std::int64_t>(length.bounds().high / lanes, 1, vectors_per_long_epilogue);
+  const int wide = lanes * static_cast<int>(std::bit_floor(static_cast<unsigned>(vectors)));
+  if (wide == lanes || instructions_of_epilogue(frame) <= most_short_instructions)
+    return for_vectors(k, length, lanes, ragged, body);
+  for_vectors(k, length, wide, false, body);
+  const Dim done = length / wide * wide;
+  for_masked_vectors(k, length % wide, lanes, ragged,
+                     [&](const Dim& position, const Lanes& active) { body(done + position, active); });
 }
 
 void prefetch_epilogue(Frame& frame, const Index& point, int columns) {
@@ -60,13 +86,18 @@ void TileEpilogue::finish(const TilePlace& place, const Tile& tile) const {
   });
 }
 
-void TileEpilogue::finish(const TilePlace& place, const ScratchMatrix& sums, const Dim& top) const {
+void TileEpilogue::finish(const TilePlace& place, const ScratchMatrix& sums, const Dim& top,
+                          const Dim& tiles) const {
   Builder& k = frame_.builder();
-  const Dim columns = part_length(product_.columns(), place.first_column, tile_.columns());
+  const Dim width = tiles * tile_.columns();
+  const Dim columns = may_leave_remainder(product_.columns(), tile_.columns())
+                          ? held(k, min(product_.columns() - place.first_column, width),
+                                 std::min(width.bounds().high, product_.columns().bounds().high))
+                          : width;
   const bool ragged = may_leave_remainder(product_.columns(), tile_.lanes);
   k.for_each(place.rows.length, [&](const Dim& row) {
-    for_vectors(k, columns, tile_.lanes, ragged, [&](const Dim& column, const Lanes& lanes) {
-      emit_epilogue(frame_, point(place, row, column), sums.load(top + row, column), lanes);
+    for_epilogue_vectors(frame_, columns, tile_.lanes, ragged, [&](const Dim& column, const Lanes& lanes) {
+      emit_epilogue(frame_, point(place, row, column), sums.load(top + row, column, lanes), lanes);
     });
   });
 }

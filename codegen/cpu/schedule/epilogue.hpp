@@ -4,11 +4,20 @@
 #include "sinter/codegen/cpu/schedule/even_split.hpp"
 #include "sinter/codegen/cpu/schedule/scratch_matrix.hpp"
 #include "sinter/codegen/kernel/tile.hpp"
+#include "sinter/codegen/kernel/vector_loops.hpp"
 
 namespace sinter::cpu {
 
 // Whether the epilogue is short enough for each of a tile's registers to have its own copy.
 bool has_short_epilogue(const kernel::Frame& frame);
+
+// A long epilogue is a chain of dependent instructions, so it takes this many vectors side by side to keep a
+// core busy.
+inline constexpr int vectors_per_long_epilogue = 4;
+
+// As `for_vectors`, for a body that is the epilogue.
+void for_epilogue_vectors(kernel::Frame& frame, const Dim& length, int lanes, bool ragged,
+                          const kernel::VectorBody& body);
 
 // Fetches what the epilogue reads and writes in `columns` columns from `point` on, of tensors as large as the
 // result. A tile's rows are short and far apart, so the processor does not foresee these accesses.
@@ -32,8 +41,8 @@ class TileEpilogue {
 
   bool can_take_registers() const;
   void finish(const TilePlace& place, const kernel::Tile& tile) const;
-  // With one copy of the epilogue, for a tile that lies in `sums` from row `top` on.
-  void finish(const TilePlace& place, const ScratchMatrix& sums, const Dim& top) const;
+  // With one copy of the epilogue, for a row of `tiles` tiles that lie in `sums` from row `top` on.
+  void finish(const TilePlace& place, const ScratchMatrix& sums, const Dim& top, const Dim& tiles = 1) const;
 
  private:
   kernel::Index point(const TilePlace& place, const Dim& row, const Dim& column) const {

@@ -22,6 +22,8 @@ class EvenSplit {
   const Dim& parts() const { return parts_; }
   // A bound on the lengths, which is exact if `whole` is static.
   std::int64_t longest() const { return longest_; }
+  // A bound from below, likewise. It is at least 1.
+  std::int64_t shortest() const { return std::max<std::int64_t>(shorter_length_.bounds().low, 1); }
 
   Stretch operator[](const Dim& part) const;
   // What some neighbouring parts cover.

@@ -30,7 +30,7 @@ bool is_packed(const Frame& frame, const Product& product) {
 // A block's rows take up to half of the L2 cache. Its panels, and the next that are being fetched, take an
 // eighth each. Both stream from there fast enough, so nothing is blocked for the L1 cache.
 struct Blocking {
-  Blocking(const Product& product, const TileShape& tile, const Machine& machine, bool packed) {
+  Blocking(const Frame& frame, const Product& product, const TileShape& tile, const Machine& machine) {
     const std::int64_t bytes = size_of(product.dtype());
     depth = round_up(machine.l2_bytes / 8 / (tile.columns() * bytes), run_length);
     if (product.depth().is_static()) {  // then the blocks can be even
@@ -41,12 +41,14 @@ struct Blocking {
     depth_blocks = max(ceil_div(product.depth(), depth), 1);
     tiles =
         std::clamp<std::int64_t>(machine.l2_bytes / 2 / (depth * bytes * tile.rows), 1, most_tiles_per_block);
-    if (!packed || depth_blocks != 1) return;
+    if (!is_packed(frame, product) || depth_blocks != 1) return;
     // A shallow product spends its time on the result, which several panels write in longer stretches.
-    const std::int64_t fitting = machine.l2_bytes / 8 / (depth * bytes * tile.columns());
-    const std::int64_t all = ceil_div(product.columns(), tile.columns()).value();
-    panels = std::max<std::int64_t>(fitting, 1);
-    if (all <= panels * 2) tiles = std::min(tiles, tiles_per_block_in_cache);
+    const std::int64_t least =
+        has_short_epilogue(frame) ? 1 : std::max(vectors_per_long_epilogue / tile.vectors, 1);
+    panels =
+        std::max<std::int64_t>(machine.l2_bytes / 8 / (depth * bytes * tile.columns()) / least, 1) * least;
+    if (depth * bytes * product.columns().value() <= machine.l2_bytes)
+      tiles = std::min(tiles, tiles_per_block_in_cache);
   }
 
   std::int64_t tiles = 0;
@@ -68,8 +70,8 @@ struct Place {
 // One tile of a block.
 struct Turn {
   TilePlace result;
-  Dim tile;    // its number in the block
-  Dim number;  // likewise, counting each panel's
+  Dim tile;   // its number in the block
+  Dim panel;  // likewise
 };
 
 class MatMulSchedule {
@@ -78,12 +80,12 @@ class MatMulSchedule {
       : k_(frame.builder()),
         product_(frame),
         tile_(best_tile(machine, product_.dtype(), product_.columns())),
-        blocking_(product_, tile_, machine, is_packed(frame, product_)),
+        blocking_(frame, product_, tile_, machine),
         tiles_(k_, product_.rows(), tile_.rows),
         row_blocks_(k_, tiles_.parts(), blocking_.tiles),
         column_blocks_(k_, ceil_div(product_.columns(), tile_.columns()), blocking_.panels),
         sums_(k_, product_.dtype(), (blocking_.depth_blocks == 1 ? 1 : blocking_.tiles) * tile_.rows,
-              tile_.columns(), tile_.lanes),
+              column_blocks_.longest() * tile_.columns(), tile_.lanes),
         left_(k_, product_.left(), product_.dtype(), tile_.rows, blocking_.depth, tile_.lanes),
         epilogue_(frame, product_, tile_),
         from_registers_(provably_at_most(product_.depth(), run_length) && epilogue_.can_take_registers()) {
@@ -125,17 +127,29 @@ class MatMulSchedule {
                       return product_.left().element(
                           product_.left_index(place.batch, rows.first + row, place.first_step + step), lanes);
                     }});
+    locate_rows(place, rows);
     const auto in_last_block = [&](const Builder::Body& body) {
       k_.if_less(blocking_.depth_blocks - 2, place.number, body);
     };
     k_.for_each(place.panels.length, [&](const Dim& panel) {
-      const Turn turn{{place.batch, rows, (place.panels.first + panel) * tile_.columns()},
-                      tile,
-                      tile * place.panels.length + panel};
+      const Turn turn{{place.batch, rows, (place.panels.first + panel) * tile_.columns()}, tile, panel};
       in_last_block([&] { epilogue_.prefetch_below(turn.result); });
       tiles_.with_static_length(rows.length, [&](int height) { multiply_tile(place, turn, height, left); });
-      if (!from_registers_) in_last_block([&] { epilogue_.finish(turn.result, sums_, first_sum(turn)); });
     });
+    if (from_registers_) return;
+    in_last_block([&] {
+      const TilePlace result{place.batch, rows, place.panels.first * tile_.columns()};
+      epilogue_.finish(result, sums_, first_sum(tile), place.panels.length);
+    });
+  }
+
+  // A convolution with a stride finds its rows by dividing. Doing so here keeps that out of the panels' loop.
+  void locate_rows(const Place& place, const Stretch& rows) const {
+    const ir::Conv* conv = product_.convolution();
+    if (conv == nullptr || std::ranges::max(conv->strides) == 1) return;
+    for (int row = 0; row < tile_.rows; ++row) {
+      for (const Dim& part : product_.left_index(place.batch, rows.first + row, 0)) k_.index(part);
+    }
   }
 
   void copy_right_block(const Place& place) const {
@@ -156,7 +170,7 @@ class MatMulSchedule {
   }
 
   // Sums must outlast their tile only where there is another block to add.
-  Dim first_sum(const Turn& turn) const { return blocking_.depth_blocks == 1 ? 0 : turn.tile * tile_.rows; }
+  Dim first_sum(const Dim& tile) const { return blocking_.depth_blocks == 1 ? 0 : tile * tile_.rows; }
 
   void multiply_tile(const Place& place, const Turn& turn, int height,
                      const BroadcastBlock::Reader& left) const {
@@ -176,11 +190,13 @@ class MatMulSchedule {
                                [&](const Dim& columns) { return right_vector(place, turn, step, columns); });
       };
       for_unrolled(k_, steps, unroll, add_step, [&](const Dim& offset) {
-        if (packed_) prefetch_next_block(place, turn.number * place.steps + first + offset, unroll);
+        if (packed_)
+          prefetch_next_block(
+              place, (turn.tile * place.panels.length + turn.panel) * place.steps + first + offset, unroll);
         if (packed_ && unroll > 1) prefetch_next_rows(place, turn, first + offset, unroll);
       });
       if (from_registers_) return epilogue_.finish(turn.result, tile);
-      sums_.accumulate(tile, first_sum(turn), place.number + run);
+      sums_.accumulate(tile, first_sum(turn.tile), turn.panel * tile_.columns(), place.number + run);
     });
   }
 
@@ -197,13 +213,8 @@ class MatMulSchedule {
     const Dim last_panel = place.panels.first + place.panels.length - 1;
     const Dim next = (last_panel * product_.depth() + place.first_step + place.steps) * tile_.columns();
     const Dim rate = ceil_div(tile_.columns(), place.tiles.length);
-    const Dim most =
-        place.tiles.length.bounds().low > 0
-            ? rate.bounds().high
-            : (row_blocks_.parts().is_static()
-                   ? ceil_div(tile_.columns(), std::max<std::int64_t>(row_blocks_.longest() - 1, 1))
-                   : tile_.columns());
-    prefetch_stream(k_, *packed_, next + progress * rate, steps * rate, steps * most.value());
+    const std::int64_t greatest_rate = ceil_div(tile_.columns(), row_blocks_.shortest()).value();
+    prefetch_stream(k_, *packed_, next + progress * rate, steps * greatest_rate);
   }
 
   // The rows of the next tile follow this one's in memory, if they are whole and dense.

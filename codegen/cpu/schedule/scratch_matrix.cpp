@@ -13,18 +13,18 @@ ScratchMatrix::ScratchMatrix(Builder& k, DType dtype, const Dim& rows, const Dim
       stride_(ceil_div(columns, lanes) * lanes),
       buffer_(k.scratch(dtype, ceil_div(rows, lanes) * lanes * stride_)) {}
 
-Value ScratchMatrix::load(const Dim& row, const Dim& column) const {
-  return k_.load(buffer_, row * stride_ + column, {lanes_});
+Value ScratchMatrix::load(const Dim& row, const Dim& column, const Lanes& lanes) const {
+  return k_.load(buffer_, row * stride_ + column, {lanes.count});
 }
 
 void ScratchMatrix::store(const Dim& row, const Dim& column, Value value) const {
   k_.store(buffer_, row * stride_ + column, value, {lanes_});
 }
 
-void ScratchMatrix::accumulate(const Tile& tile, const Dim& top, const Dim& run) const {
+void ScratchMatrix::accumulate(const Tile& tile, const Dim& top, const Dim& left, const Dim& run) const {
   const auto put = [&](bool adds) {
     tile.for_each([&](int row, const Dim& columns, Value sums) {
-      store(top + row, columns, adds ? load(top + row, columns) + sums : sums);
+      store(top + row, left + columns, adds ? load(top + row, left + columns) + sums : sums);
     });
   };
   k_.if_less(0, run, [&] { put(true); }, [&] { put(false); });

@@ -21,10 +21,11 @@ class ScratchMatrix {
  public:
   ScratchMatrix(kernel::Builder& k, DType dtype, const Dim& rows, const Dim& columns, int lanes);
 
-  kernel::Value load(const Dim& row, const Dim& column) const;
+  kernel::Value load(const Dim& row, const Dim& column) const { return load(row, column, {lanes_}); }
+  kernel::Value load(const Dim& row, const Dim& column, const kernel::Lanes& lanes) const;
   void store(const Dim& row, const Dim& column, kernel::Value value) const;
-  // Adds `tile` to the rows from `top` on. The first of a sum's runs, number 0, replaces them instead.
-  void accumulate(const kernel::Tile& tile, const Dim& top, const Dim& run) const;
+  // Adds `tile` to the elements from (`top`, `left`) on. A sum's first run, number 0, replaces them instead.
+  void accumulate(const kernel::Tile& tile, const Dim& top, const Dim& left, const Dim& run) const;
 
   // Copies `block` in, by vectors along its rows. The padding that this covers gets arbitrary values.
   void fill(const Block& block) const;

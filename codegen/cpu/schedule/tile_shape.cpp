@@ -1,6 +1,7 @@
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace sinter::cpu {
 namespace {
@@ -53,13 +54,13 @@ int steps_per_iteration(const TileShape& tile, const TileShape& tallest) {
   constexpr int fmas_per_iteration = 48;
   // Shorter variants serve only a few rows, and are not worth the time to compile.
   if (tile.rows + 1 < tallest.rows) return 1;
-  return std::max(fmas_per_iteration / (tallest.rows * tallest.vectors), 1);
+  return static_cast<int>(
+      std::bit_ceil(static_cast<unsigned>(fmas_per_iteration / (tallest.rows * tallest.vectors))));
 }
 
-void prefetch_stream(kernel::Builder& k, kernel::Buffer buffer, const Dim& first, const Dim& length,
-                     std::int64_t most) {
-  const std::int64_t lines = ceil_div(Dim(most) * size_of(buffer.dtype), Machine::cache_line).value();
-  for (std::int64_t line = 0; line < lines; ++line) k.prefetch(buffer, first + length * line / lines);
+void prefetch_stream(kernel::Builder& k, kernel::Buffer buffer, const Dim& first, std::int64_t count) {
+  for (std::int64_t element = 0; element < count; element += Machine::cache_line / size_of(buffer.dtype))
+    k.prefetch(buffer, first + element);
 }
 
 }  // namespace sinter::cpu

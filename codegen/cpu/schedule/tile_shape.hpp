@@ -14,8 +14,7 @@ kernel::TileShape best_tile(const Machine& machine, DType dtype, const Dim& colu
 // How far to unroll the loop of a `tile`, which is a variant of `tallest`.
 int steps_per_iteration(const kernel::TileShape& tile, const kernel::TileShape& tallest);
 
-// Fetches `length` elements from `first` on, by enough prefetches to cover `most` of them.
-void prefetch_stream(kernel::Builder& k, kernel::Buffer buffer, const Dim& first, const Dim& length,
-                     std::int64_t most);
+// Fetches `count` elements from `first` on.
+void prefetch_stream(kernel::Builder& k, kernel::Buffer buffer, const Dim& first, std::int64_t count);
 
 }  // namespace sinter::cpu

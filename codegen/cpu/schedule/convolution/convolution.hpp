@@ -3,6 +3,7 @@
 
 #include "sinter/codegen/cpu/machine.hpp"
 #include "sinter/codegen/kernel/contraction.hpp"
+#include "sinter/codegen/kernel/tile.hpp"
 
 namespace sinter::cpu {
 
@@ -20,6 +21,7 @@ void schedule_strips(kernel::Frame& frame, const Machine& machine);
 // depends neither on the batch nor on anything that only a run knows.
 std::vector<kernel::MinimalFilter> choose_winograd(const kernel::Frame& frame, const kernel::Product& product,
                                                    const Machine& machine);
+kernel::TileShape winograd_tile(const kernel::Product& product, const Machine& machine);
 void schedule_winograd(kernel::Frame& frame, const Machine& machine,
                        std::span<const kernel::MinimalFilter> filters);
 

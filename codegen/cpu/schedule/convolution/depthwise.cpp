@@ -36,7 +36,7 @@ class DepthwiseSchedule {
         lanes_(lanes_for(conv_.groups, machine.lanes(product_.dtype()))),
         pixels_(pixels_per_tile(width_)),
         tiles_(ceil_div(width_, pixels_)),
-        sums_(k_, product_.dtype(), pixels_, lanes_, lanes_) {
+        sums_(k_, product_.dtype(), pixels_, has_short_epilogue(frame) ? 0 : conv_.groups, lanes_) {
     const Dim step = Dim(pixels_) * conv_.strides.back();
     const Dim reach = Dim(pixels_ - 1) * conv_.strides.back() +
                       (product_.right().shape().end()[-3] - 1) * conv_.dilations.back() + 1;
@@ -54,8 +54,10 @@ class DepthwiseSchedule {
         line[axis] = tasks[axis] == 1 ? 0 : k_.as_index(k_.index(line[axis]), tasks[axis]);
       const Dim first = line.back() * tiles_per_task;
       line.pop_back();
-      k_.for_each(min(tiles_ - first, tiles_per_task),
-                  [&](const Dim& number) { emit_tile(line, first + number); });
+      k_.for_each(min(tiles_ - first, tiles_per_task), [&](const Dim& number) {
+        emit_tile(line, first + number);
+        if (!has_short_epilogue(frame_)) finish_tile(line, (first + number) * pixels_);
+      });
     });
   }
 
@@ -100,16 +102,27 @@ class DepthwiseSchedule {
     for_masked_vectors(k_, conv_.groups, lanes_, ragged, [&](const Dim& channels, const Lanes& lanes) {
       prefetch_next_line(line, first, channels - k_.lane(lanes_));
       const std::vector<Value> sums = tile.sums(channels, lanes);
-      const auto finish = [&](const Dim& pixel, Value sum) {
-        tile.if_in_line(pixel, channels,
-                        [&](const Index& point) { emit_epilogue(frame_, point, sum, lanes); });
-      };
-      if (has_short_epilogue(frame_)) {
-        for (int pixel = 0; pixel < pixels_; ++pixel) finish(pixel, sums[pixel]);
-        return;
+      for (int pixel = 0; pixel < pixels_; ++pixel) {
+        if (has_short_epilogue(frame_)) {
+          tile.if_in_line(pixel, channels,
+                          [&](const Index& point) { emit_epilogue(frame_, point, sums[pixel], lanes); });
+        } else {
+          sums_.store(pixel, channels, sums[pixel]);
+        }
       }
-      for (int pixel = 0; pixel < pixels_; ++pixel) sums_.store(pixel, k_.lane(lanes_), sums[pixel]);
-      k_.for_each(pixels_, [&](const Dim& pixel) { finish(pixel, sums_.load(pixel, k_.lane(lanes_))); });
+    });
+  }
+
+  void finish_tile(const Index& line, const Dim& first) const {
+    const bool ragged = may_leave_remainder(conv_.groups, lanes_);
+    k_.for_each(part_length(width_, first, pixels_), [&](const Dim& pixel) {
+      for_epilogue_vectors(
+          frame_, conv_.groups, lanes_, ragged, [&](const Dim& channels, const Lanes& lanes) {
+            Index point = line;
+            point.insert(point.end(),
+                         {k_.bounded(first + pixel, width_), k_.bounded(channels, conv_.groups)});
+            emit_epilogue(frame_, point, sums_.load(pixel, channels, lanes), lanes);
+          });
     });
   }
 
@@ -150,7 +163,7 @@ class DepthwiseSchedule {
   // The tiles whose windows meet no padding along the line.
   Dim first_interior_;
   Dim interior_end_;
-  ScratchMatrix sums_;
+  ScratchMatrix sums_;  // of one tile, for a long epilogue
 };
 
 }  // namespace

@@ -5,7 +5,8 @@
 //
 // The copy has a strip for each line of the kernel. A strip holds the input under the block's part of each
 // output line, one part after another, so neighbouring windows share their pixels as they do in the image. A
-// task is a block times one panel of features.
+// task is a block times one panel of features. An image whose channels lie in planes keeps them so, with a
+// strip for each.
 #include "sinter/codegen/cpu/schedule/convolution/convolution.hpp"
 #include "sinter/codegen/cpu/schedule/epilogue.hpp"
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
@@ -61,7 +62,8 @@ class StripSchedule {
         lines_(patches_.kernel().begin(), patches_.kernel().end() - 1),
         channels_(patches_.channels().value()),
         bundle_(groups_per_bundle(conv_.groups, channels_)),
-        pixel_size_(bundle_ * channels_),
+        planes_(conv_.groups == 1 && product_.left().is_contiguous_along(-2) ? channels_ : 1),
+        pixel_size_(bundle_ * channels_ / planes_),
         stride_(conv_.strides.back()),
         reach_(reach_of(product_)),
         pitch_(std::min(stride_, reach_)),
@@ -70,7 +72,7 @@ class StripSchedule {
         blocks_(k_, tiles_.parts(), tiles_per_block(machine)),
         strip_size_(strip_size()),
         weights_(frame.buffer({product_.node().input(1), tile_.columns(), conv_.groups})),
-        strips_(k_.scratch(product_.dtype(), element_count(lines_) * strip_size_)),
+        strips_(k_.scratch(product_.dtype(), element_count(lines_) * planes_ * strip_size_)),
         starts_(k_.scratch(DType::i64, blocks_.longest() * tiles_.longest())),
         sums_(k_, product_.dtype(), tile_.rows, tile_.columns(), tile_.lanes),
         epilogue_(frame, product_, tile_) {}
@@ -94,7 +96,8 @@ class StripSchedule {
   const Dim& width() const { return product_.node().type.shape.end()[-2]; }
 
   std::int64_t tiles_per_block(const Machine& machine) const {
-    const Dim bytes = element_count(lines_) * tile_.rows * pitch_ * pixel_size_ * size_of(product_.dtype());
+    const Dim bytes =
+        element_count(lines_) * planes_ * tile_.rows * pitch_ * pixel_size_ * size_of(product_.dtype());
     return std::clamp(machine.l1_bytes / 2 / bytes.value(), least_tiles_per_block, most_tiles_per_block);
   }
 
@@ -121,7 +124,7 @@ class StripSchedule {
       const Patches::Window window = patches_.window(first);
       k_.for_each(element_count(lines_), [&](const Dim& line) {
         const Patches::Pixel source = patches_.pixel(window, fusion::delinearize(line, lines_));
-        const Dim target = line * strip_size_ + start;
+        const Dim target = line * planes_ * strip_size_ + start;
         if (pitch_ == stride_)
           return copy_pixels(place, source, window.back(), (count - 1) * pitch_ + reach_, target);
         k_.for_each(count, [&](const Dim& row) {  // the windows leave pixels out
@@ -136,40 +139,52 @@ class StripSchedule {
   // is written next.
   void copy_pixels(const Place& place, const Patches::Pixel& line, Value first, const Dim& count,
                    const Dim& target) const {
-    const std::span<const Dim> line_shape = std::span(product_.left().shape()).last(2);
+    const Dim& line_length = product_.left().shape().end()[-2];
     const Value length = k_.index(count);
     const auto clamp = [&](Value x) { return lesser_of(greater_of(x, like(x, 0)), length); };
     const Dim skipped = k_.as_index(clamp(-first), Interval::unbounded);
     const Dim copied =
-        k_.as_index(select(line.inside, clamp(k_.index(line_shape[0]) - first) - k_.index(skipped), 0),
+        k_.as_index(select(line.inside, clamp(k_.index(line_length) - first) - k_.index(skipped), 0),
                     Interval::unbounded);
-    const Dim source = k_.as_index(first + k_.index(skipped), line_shape[0]);
+    const Dim source = k_.as_index(first + k_.index(skipped), line_length);
 
-    const auto clear = [&](const Dim& from, const Dim& pixels) {
-      for_masked_vectors(
-          k_, pixels * pixel_size_, tile_.lanes, false, [&](const Dim& along, const Lanes& lanes) {
-            k_.store(strips_, target + from * pixel_size_ + along, k_.constant(product_.dtype(), 0), lanes);
-          });
-    };
-    // Elements that are neighbours in the line and in the strip.
-    const auto copy = [&](const Dim& pixel, const Dim& elements) {
-      const Dim start = (source + pixel) * line_shape[1] + place.bundle * pixel_size_;
-      for_vectors(k_, elements, tile_.lanes, [&](const Dim& along, const Lanes& lanes) {
-        Index index = line.index;
-        for (Dim& part :
-             fusion::delinearize(k_.bounded(start + along, element_count(line_shape)), line_shape))
-          index.push_back(std::move(part));
-        k_.store(strips_, target + (skipped + pixel) * pixel_size_ + along,
-                 product_.left().element(index, lanes), {tile_.lanes});
-      });
-    };
-    clear(0, skipped);
-    if (bundle_ == conv_.groups) {
-      copy(0, copied * pixel_size_);
-    } else {
-      k_.for_each(copied, [&](const Dim& pixel) { copy(pixel, pixel_size_); });
-    }
-    clear(skipped + copied, held(k_, count - skipped - copied));
+    k_.for_each(planes_, [&](const Dim& plane) {
+      const Dim strip = target + plane * strip_size_;
+      // Elements that are neighbours in the line and in the strip.
+      const auto copy = [&](const Dim& pixel, const Dim& elements) {
+        for_vectors(k_, elements, tile_.lanes, [&](const Dim& along, const Lanes& lanes) {
+          const Index index =
+              source_index(line.index, source + pixel, place.bundle * pixel_size_ + plane, along);
+          k_.store(strips_, strip + (skipped + pixel) * pixel_size_ + along,
+                   product_.left().element(index, lanes), {tile_.lanes});
+        });
+      };
+      clear(strip, skipped);
+      if (bundle_ == conv_.groups) {
+        copy(0, copied * pixel_size_);
+      } else {
+        k_.for_each(copied, [&](const Dim& pixel) { copy(pixel, pixel_size_); });
+      }
+      clear(strip + (skipped + copied) * pixel_size_, held(k_, count - skipped - copied));
+    });
+  }
+
+  // In the input, of the element that lies `along` a strip from (`x`, `channel`) of `line`.
+  Index source_index(Index line, const Dim& x, const Dim& channel, const Dim& along) const {
+    const std::span<const Dim> shape = std::span(product_.left().shape()).last(2);
+    const Index rest =
+        planes_ > 1
+            ? Index{k_.bounded(x + along, shape[0]), channel}
+            : fusion::delinearize(k_.bounded(x * shape[1] + channel + along, element_count(shape)), shape);
+    line.insert(line.end(), rest.begin(), rest.end());
+    return line;
+  }
+
+  void clear(const Dim& first, const Dim& pixels) const {
+    for_masked_vectors(k_, pixels * pixel_size_, tile_.lanes, false,
+                       [&](const Dim& along, const Lanes& lanes) {
+                         k_.store(strips_, first + along, k_.constant(product_.dtype(), 0), lanes);
+                       });
   }
 
   void emit_tile(const Place& place, const Dim& number) const {
@@ -179,7 +194,7 @@ class StripSchedule {
     tiles_.with_static_length(result.rows.length, [&](int height) {
       const Tile tile = multiply(place, result, number, height);
       if (epilogue_.can_take_registers()) return epilogue_.finish(result, tile);
-      sums_.accumulate(tile, 0, 0);
+      sums_.accumulate(tile, 0, 0, 0);
     });
     if (!epilogue_.can_take_registers()) epilogue_.finish(result, sums_, 0);
   }
@@ -203,7 +218,8 @@ class StripSchedule {
       prefetch_next_panel((panel + element_count(lines_) + line) * line_weights, line_weights, number);
       for_unrolled(k_, taps, whole_lines ? static_cast<int>(taps) : 1, [&](const Dim& tap) {
         for_unrolled(k_, channels_, unroll, [&](const Dim& channel) {
-          const Dim input = line * strip_size_ + tap * conv_.dilations.back() * pixel_size_ + channel;
+          const Dim input = line * planes_ * strip_size_ + tap * conv_.dilations.back() * pixel_size_ +
+                            channel * (planes_ > 1 ? strip_size_ : 1);
           const Dim weights = (panel + line) * line_weights + (tap * channels_ + channel) * tile_.columns();
           tile.add_outer_product(
               [&](int row) { return k_.load(strips_, starts[row] + input); },
@@ -218,7 +234,7 @@ class StripSchedule {
   void prefetch_next_panel(const Dim& first, std::int64_t count, const Dim& number) const {
     if (product_.batches() * panels() == 1) return;
     const std::int64_t share = ceil_div(count, std::max<std::int64_t>(blocks_.longest() - 1, 1)).value();
-    prefetch_stream(k_, weights_, first + number * share, share, share);
+    prefetch_stream(k_, weights_, first + number * share, share);
   }
 
   Builder& k_;
@@ -229,7 +245,8 @@ class StripSchedule {
   Shape lines_;            // the kernel's axes but the last
   std::int64_t channels_;  // of one group
   int bundle_;             // how many groups are copied together
-  std::int64_t pixel_size_;
+  std::int64_t planes_;
+  std::int64_t pixel_size_;  // in a strip
   std::int64_t stride_;
   std::int64_t reach_;
   std::int64_t pitch_;  // pixels from one window to the next in a strip

@@ -132,7 +132,7 @@ class WinogradSchedule {
         x_(axis_of(product_, filters, std::ssize(filters) - 1)),
         positions_(std::int64_t{y_.size()} * x_.size()),
         channels_(product_.right().shape().end()[-2].value()),
-        tile_(best_tile(machine, DType::f32, product_.columns())),
+        tile_(winograd_tile(product_, machine)),
         patch_shape_{product_.left().shape().front(), y_.patches(), x_.patches()},
         tiles_(k_, element_count(patch_shape_), tile_.rows),
         blocks_(k_, tiles_.parts(),
@@ -273,6 +273,7 @@ class WinogradSchedule {
     const Dim weights =
         ((place.group * panels() + place.panel) * positions_ + position) * channels_ * tile_.columns();
     // The next position's weights follow this one's. The block's tiles fetch them between them.
+    const std::int64_t greatest_rate = ceil_div(tile_.columns(), blocks_.shortest()).value();
     const Dim rate = held(k_, ceil_div(tile_.columns(), max(place.tiles.length, 1)), tile_.columns());
     k_.for_each(place.tiles.length, [&](const Dim& number) {
       const Stretch rows = tiles_[place.tiles.first + number];
@@ -297,12 +298,11 @@ class WinogradSchedule {
               },
               [&](const Dim& offset) {
                 const Dim step = run * run_length + offset;
-                prefetch_stream(k_, weights_, upcoming + step * rate, unroll * rate,
-                                unroll * tile_.columns() / 2);
-                prefetch_stream(k_, inputs_, inputs + height * (patch_stride_ + step), unroll * height,
-                                unroll * height);
+                prefetch_stream(k_, weights_, upcoming + step * rate, unroll * greatest_rate);
+                prefetch_stream(k_, inputs_, inputs + height * (patch_stride_ + step),
+                                std::int64_t{unroll} * height);
               });
-          products_.accumulate(tile, column * block_patches_ + top, run);
+          products_.accumulate(tile, column * block_patches_ + top, 0, run);
         });
       });
     });

@@ -62,7 +62,7 @@ class CostModel {
       : result_(product.node().type.shape),
         channels_(static_cast<double>(product.right().shape().end()[-2].value())),
         lanes_(machine.lanes()) {
-    const int panel = best_tile(machine, DType::f32, product.columns()).columns();
+    const int panel = winograd_tile(product, machine).columns();
     features_ = static_cast<double>(ceil_div(product.columns(), panel).value() * panel);
   }
 
@@ -103,6 +103,13 @@ class CostModel {
 };
 
 }  // namespace
+
+// A small image is one block, so wider panels would leave it too few tasks.
+TileShape winograd_tile(const Product& product, const Machine& machine) {
+  constexpr int widest_panel = 48;
+  const TileShape best = best_tile(machine, DType::f32, product.columns());
+  return best.columns() <= widest_panel ? best : tile_of_width(machine, DType::f32, best.vectors / 2);
+}
 
 std::vector<MinimalFilter> choose_winograd(const Frame& frame, const Product& product,
                                            const Machine& machine) {
