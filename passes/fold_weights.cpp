@@ -102,6 +102,16 @@ bool is_finite(const Tensor& tensor) {
   return true;
 }
 
+// matmul(x, w) - b -> matmul(x, w) + -b, which is exact and which the other rules take
+Value negate_bias(Rewriter& rewrite, const Node& node) {
+  const Value product = node.input(0);
+  if (!is_float(node.type.dtype) || !is_product(rewrite[product]) || !rewrite.used_once(product) ||
+      !is_per_column(rewrite, node.input(1), product)) {
+    return no_match;
+  }
+  return rewrite.add(product, rewrite.fold(ir::Elementwise{Function::neg}, {node.input(1)}));
+}
+
 // (matmul(x, w) + a) ± b -> matmul(x, w) + (a ± b)
 Value merge_biases(Rewriter& rewrite, const Node& node) {
   for (const auto& [value, second] : both_orders(node)) {
@@ -204,6 +214,7 @@ Value merge_siblings(Rewriter& rewrite, const Node&) {
 Pass fold_weights() {
   const std::vector<Rule> each_matmul = {
       {"fold-scale", "mul div", fold_scale},
+      {"negate-bias", "sub", negate_bias},
       {"merge-biases", "add sub", merge_biases},
   };
   // Afterwards, since a scale that is still there rules its matmul out.

@@ -11,8 +11,8 @@ namespace {
 
 using Row = std::vector<double>;
 
-// Opposite points share half of their arithmetic. Points that lie around 1 keep the transforms' entries
-// alike, and so round several times less than 1 and 2 do. Their powers are all exact in f32.
+// Opposite points share half of their arithmetic. Points that lie around 1 magnify rounding errors
+// less than half as much as 1 and 2 do. Their powers are all exact in f32.
 Row finite_points(int size) {
   if (size == 1) return {};
   if (size == 4) return {0, 1, -1};

@@ -3,6 +3,7 @@
 
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
 #include "sinter/codegen/kernel/minimal_filter.hpp"
+#include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/ops/strided.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
@@ -209,6 +210,53 @@ TEST_CASE("strips and kernels of one pixel serve every batch and image size") {
   const std::vector<Extents> sizes = {{0, 2, 2}, {1, 1, 1},  {2, 1, 2},   {1, 3, 3},   {1, 1, 9},
                                       {3, 5, 1}, {1, 1, 13}, {1, 2, 431}, {207, 1, 1}, {2, 21, 22}};
   check_agreement(graph, runs_at(graph, {"batch", "height", "width"}, sizes), threaded_targets());
+}
+
+// With uneven padding, and with the last axis and its padding symbolic in half of them.
+Graph random_convolution(Random& random) {
+  const int spatial = random.pick({1, 2, 2, 2, 3});
+  const bool plain = random.one_in(2);
+  const int channels = random.pick({1, 1, 3, 8, 17, 50});
+  ir::Conv op{.groups = channels == 1 ? random.between(1, 20) : random.pick({1, 1, 2})};
+  Graph graph;
+  Shape image{random.between(1, 2)};
+  Extents weight;
+  for (int axis = 0; axis < spatial; ++axis) {
+    weight.push_back(random.between(1, spatial == 3 ? 2 : 5));
+    op.strides.push_back(plain ? 1 : random.between(1, 3));
+    op.dilations.push_back(plain ? 1 : random.between(1, 2));
+    op.before.emplace_back(random.pick({0, 0, 1, 4}));
+    op.after.emplace_back(random.pick({0, 0, 1, 4}));
+    const Dim least = max((weight.back() - 1) * op.dilations.back() + 1 - op.after.back(), 0);
+    if (axis + 1 == spatial && random.one_in(2)) {
+      image.push_back(graph.dim("width", {.low = least.value()}));
+      op.before.back() = op.before.back() + image.back() % 2;
+    } else {
+      image.push_back(least + random.between(0, axis + 1 == spatial ? 20 : 12 / spatial));
+    }
+  }
+  image.push_back(Dim(channels) * op.groups);
+  const std::int64_t features = channels == 1 && !random.one_in(4) ? 1 : random.pick({2, 16, 24, 35});
+  weight.insert(weight.end(), {channels, features * op.groups});
+  const GraphTensor y =
+      make_op(op, {graph.input("x", image), graph.constant(random.tensor(DType::f32, weight))}, {});
+  (random.one_in(3) ? y / (abs(y) + 9) : relu(y + 1)).retrieve();
+  return graph;
+}
+
+TEST_CASE("random convolutions, on each schedule in turn") {
+  const std::vector<Target> targets = all_targets();
+  for (std::uint64_t seed = 0; seed < 32; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Graph graph = random_convolution(random);
+    const std::int64_t least = graph.inputs().front().shape().end()[-2].bounds().low;
+    const Runs runs = runs_at(graph, {"width"}, {{least}, {least + random.between(1, 30)}});
+    const std::vector<Trial> trials = trials_of(graph.ir(), runs);
+    const Way way{.target = targets[seed % targets.size()], .threads = 2};
+    const Comparison result = compare_ways(graph.ir(), trials, {&way, 1});
+    CHECK_MESSAGE(result.agrees(), result.faults);
+  }
 }
 
 TEST_CASE("a long epilogue takes several vectors at once, and then the rest") {

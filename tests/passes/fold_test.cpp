@@ -94,7 +94,7 @@ TEST_CASE("a batch norm goes into a convolution's weight and bias") {
   const std::string start = image + "w = constant f32[2,1,2] [1,2,3,4];" + conv;
   check_rewrite(fold_weights,
                 start +
-                    "b = constant f32[2] [1,2]; a = add c b; s = constant f32[1,1,2] [2,-1]; m = mul a s;"
+                    "b = constant f32[2] [-1,-2]; a = sub c b; s = constant f32[1,1,2] [2,-1]; m = mul a s;"
                     "t = constant f32[2] [10,20]; y = add m t; return y",
                 image + "w = constant f32[2,1,2] [2,-2,6,-4];" + conv +
                     "b = constant f32[2] [12,18]; y = add c b; return y");
