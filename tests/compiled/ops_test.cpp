@@ -155,15 +155,16 @@ Tensor with_special_diagonal(Tensor matrix) {
 
 TEST_CASE("elementwise functions and casts") {
   for (const DType dtype : all_dtypes) {
-    INFO(std::string(to_string(dtype)));
-    const Graph graph = elementwise_graph(dtype);
-    Runs runs = ordinary_and_tail_runs(dtype);
-    runs.push_back(all_pairs(dtype));
-    check_agreement(graph, runs, each_target());
-    const Target target = native_target();
-    check_agreement(
-        graph, {all_pairs(dtype)},
-        std::array{Way{.target = target, .passes = false}, Way{.target = target, .constants = true}});
+    SUBCASE(std::string(to_string(dtype)).c_str()) {
+      const Graph graph = elementwise_graph(dtype);
+      Runs runs = ordinary_and_tail_runs(dtype);
+      runs.push_back(all_pairs(dtype));
+      check_agreement(graph, runs, each_target());
+      const Target target = native_target();
+      check_agreement(
+          graph, {all_pairs(dtype)},
+          std::array{Way{.target = target, .passes = false}, Way{.target = target, .constants = true}});
+    }
   }
 }
 
@@ -186,14 +187,15 @@ TEST_CASE("arithmetic with a constant") {
 
 TEST_CASE("views, gathers, reductions, scans, scatters, products and composites") {
   for (const DType dtype : all_dtypes) {
-    INFO(std::string(to_string(dtype)));
-    const Graph graph = structural_graph(dtype);
-    const std::vector<Tensor> ordinary = random_inputs(graph, {{"n", 3}});
-    const Tensor equal_rows = repeated(special_values(dtype), {length, length}, length);
-    // Sums of the greatest floats, and of infinities in a matmul, may overflow in any order.
-    check_agreement(graph,
-                    {ordinary, {with_special_diagonal(ordinary[0]), ordinary[1]}, {equal_rows, ordinary[1]}},
-                    each_target_and_one_more(static_cast<std::size_t>(dtype) % all_isas.size()), 0.12);
+    SUBCASE(std::string(to_string(dtype)).c_str()) {
+      const Graph graph = structural_graph(dtype);
+      const std::vector<Tensor> ordinary = random_inputs(graph, {{"n", 3}});
+      const Tensor equal_rows = repeated(special_values(dtype), {length, length}, length);
+      // Sums of the greatest floats, and of infinities in a matmul, may overflow in any order.
+      check_agreement(
+          graph, {ordinary, {with_special_diagonal(ordinary[0]), ordinary[1]}, {equal_rows, ordinary[1]}},
+          each_target_and_one_more(static_cast<std::size_t>(dtype) % all_isas.size()), 0.12);
+    }
   }
 }
 
