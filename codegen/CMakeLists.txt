@@ -23,12 +23,14 @@ sinter_library(codegen
     cpu/schedule/single_row.cpp
     cpu/schedule/sort.cpp
     cpu/schedule/tile_shape.cpp
+    cuda/alignment.cpp
     cuda/emit.cpp
     cuda/module.cpp
     cuda/schedule/attention.cpp
     cuda/schedule/depthwise.cpp
     cuda/schedule/matmul.cpp
     cuda/schedule/matmul_few_rows.cpp
+    cuda/schedule/matmul_library.cpp
     cuda/schedule/matmul_tiles.cpp
     cuda/schedule/panel.cpp
     cuda/schedule/pointwise.cpp

@@ -22,6 +22,8 @@ struct CudaOptions {
   int architecture = 0;
   // Lets f32 matrix products round their operands to TF32 and use tensor cores, on sm_80 and later.
   bool tf32 = false;
+  // Hands large matrix products to cuBLAS, if the machine that runs them has it.
+  bool cublas = true;
 };
 
 class Target {

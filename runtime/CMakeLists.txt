@@ -9,6 +9,7 @@ if(NOT SINTER_WITH_CUDA)
 endif()
 
 target_sources(sinter_runtime PRIVATE
+  cuda/cublas.cpp
   cuda/device.cpp
   cuda/driver.cpp
   cuda/fault_log.cpp

@@ -23,6 +23,26 @@ struct IndexCheck {
   Dim extent;
 };
 
+// A matrix product that a GPU's step hands to cuBLAS in place of launching its kernel. Sizes count elements.
+struct LibraryProduct {
+  struct Operand {
+    std::size_t buffer = 0;  // among the step's
+    bool by_columns = false;
+    Dim offset;
+    Dim pitch;  // from one row to the next, or one column
+    Dim batch_stride;
+  };
+
+  DType dtype = DType::f32;
+  bool tf32 = false;
+  Dim batches, rows, depth, columns;
+  Operand left, right;
+  // Whether the result goes to the scratch as f32, for the next step to finish, and not to the last buffer.
+  bool has_epilogue = false;
+  // How many steps after those compute the same, where cuBLAS is absent or the step has no tasks.
+  std::size_t alternatives = 0;
+};
+
 // One launch of a kernel.
 struct Step {
   std::size_t kernel = 0;
@@ -32,6 +52,7 @@ struct Step {
   Dim scratch_bytes;  // for each thread
   std::vector<IndexCheck> checks;
   bool updates_state = false;
+  std::shared_ptr<const LibraryProduct> product;
 
   std::string name;
   std::string origin;
@@ -55,11 +76,12 @@ struct CudaModule {
   struct Entry {
     std::string name;
     int threads = 0;  // in a block
+    std::size_t image = 0;
   };
 
   int device = 0;
-  int architecture = 0;  // that `image` was compiled for: 90 for sm_90
-  std::string image;     // a cubin, or PTX where NVRTC does not know the device
+  int architecture = 0;             // that the images were compiled for: 90 for sm_90
+  std::vector<std::string> images;  // cubins, or PTX where NVRTC does not know the device
   std::vector<Entry> entries;
 };
 

@@ -28,12 +28,13 @@ function(sinter_skipped_test name reason)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS})
 endfunction()
 
-# sinter_use_simulator(test program) makes a test's driver and NVRTC the simulator, which building the program
-# then builds too.
+# sinter_use_simulator(test program) makes a test's driver, NVRTC and cuBLAS the simulator, which building the
+# program then builds too.
 function(sinter_use_simulator test program)
   add_dependencies(${program} sinter_simulator)
   set(library ${PROJECT_BINARY_DIR}/lib/libsinter_simulator.so)
-  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT SINTER_CUDA_DRIVER=${library} SINTER_NVRTC=${library})
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT SINTER_CUDA_DRIVER=${library} SINTER_NVRTC=${library}
+                                                         SINTER_CUBLAS=${library})
   set_property(TEST ${test} APPEND PROPERTY LABELS cuda)
 endfunction()
 

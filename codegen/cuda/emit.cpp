@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "sinter/codegen/cuda/alignment.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter::cuda {
@@ -52,7 +53,7 @@ std::string literal(const Instruction& constant) {
 
 class Emitter {
  public:
-  explicit Emitter(const kernel::Kernel& kernel) : kernel_(kernel) {}
+  explicit Emitter(const kernel::Kernel& kernel) : kernel_(kernel), alignment_(kernel) {}
 
   std::string emit(const std::string& name, std::size_t symbols, bool guarded) && {
     text_ =
@@ -158,6 +159,8 @@ class Emitter {
       case Opcode::div: return signed_infix("/");
       case Opcode::rem: return signed_infix("%");
       case Opcode::fma: return fmt::format("fma{}({}, {}, {})", suffix, plain(0), plain(1), plain(2));
+      case Opcode::maximum: return fmt::format("maximum({}, {})", plain(0), plain(1));
+      case Opcode::minimum: return fmt::format("minimum({}, {})", plain(0), plain(1));
       case Opcode::bit_and: return infix("&");
       case Opcode::bit_or: return infix("|");
       case Opcode::bit_xor: return infix("^");
@@ -218,9 +221,9 @@ class Emitter {
         in.operands.size() > (stores ? 2 : 1) ? std::optional(in.operands.back()) : std::nullopt;
     const std::string offset = signed_element(in.operands[0]);
     if (type.lanes > 1 && at(in.operands[0]).type.lanes == 1) {
-      const bool aligned = !mask && kernel_.buffers[in.immediate].argument == BufferInfo::in_shared;
+      const bool aligned = alignment_.allows_wide_access(in, type);
       const std::string wanted = mask ? ", " + array(*mask) : "";
-      const char* suffix = aligned ? "_aligned" : "";
+      const char* suffix = !aligned ? "<false>" : mask ? "<true>" : "_aligned";
       if (stores)
         return line("store{}({} + {}, {}{});", suffix, base(in.immediate), offset, array(in.operands[1]),
                     wanted);
@@ -298,6 +301,7 @@ class Emitter {
   }
 
   const kernel::Kernel& kernel_;
+  Alignment alignment_;
   std::string text_;
   std::size_t depth_ = 1;
   int temporaries_ = 0;

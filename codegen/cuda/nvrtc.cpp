@@ -11,12 +11,7 @@ namespace sinter::cuda {
 namespace {
 
 Nvrtc load_nvrtc() {
-  std::vector<std::string> files;
-  for (const char* folder : {"", "/usr/local/cuda/lib64/"}) {
-    for (const char* version : {"13", "12", "11.2"})
-      files.push_back(fmt::format("{}libnvrtc.so.{}", folder, version));
-  }
-  const SharedLibrary library("NVRTC", "SINTER_NVRTC", std::move(files),
+  const SharedLibrary library("NVRTC", "SINTER_NVRTC", toolkit_files("libnvrtc.so", {"13", "12", "11.2"}),
                               "Install the CUDA toolkit, or name its libnvrtc.so in SINTER_NVRTC");
   Nvrtc nvrtc;
 #define SINTER_FIND(member, symbol, ...) library.find(#symbol, nvrtc.member);

@@ -104,6 +104,7 @@ class Builder {
   // a block must reach each barrier, and every thread of a warp each exchange and mma.
   void for_blocks(const Dim& count, int threads,
                   const std::function<void(const Dim& block, const Dim& thread)>& body);
+  bool is_for_gpu() const { return kernel_.threads > 1; }
   // A vector access to it must be aligned to its own size.
   Buffer shared(DType dtype, std::int64_t count);
   void barrier();

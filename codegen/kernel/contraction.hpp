@@ -50,6 +50,8 @@ class Product {
   const MatrixOperand& left() const { return left_; }
   const MatrixOperand& right() const { return right_; }
 
+  // How many of the result's leading axes tell the products apart.
+  std::size_t batch_rank() const { return batch_shape_.size(); }
   Dim batches() const { return element_count(batch_shape_); }
   Dim rows() const { return element_count(row_shape_); }
   const Dim& depth() const { return depth_; }

@@ -107,6 +107,8 @@ Value floored_quotient(Value a, Value b) {
 Value extremum(Value a, Value b, bool greatest) {
   const auto pick = greatest ? greater_of : lesser_of;
   if (!is_float(a.dtype())) return pick(a, b);
+  if (a.dtype() == DType::f32 && a.builder->is_for_gpu())
+    return a.builder->operation(greatest ? Opcode::maximum : Opcode::minimum, DType::f32, {a, b});
   if (a.builder->known(a)) std::swap(a, b);
   // Against a known number, such as a ReLU's 0, the order of operands alone can settle NaN and the tie.
   if (const std::optional<double> bound = b.builder->known(b); bound && !std::isnan(*bound)) {

@@ -35,9 +35,11 @@ enum class Opcode {
   add,
   sub,
   mul,
-  div,  // an integer divisor is never 0, nor -1
-  rem,  // of integers, likewise
-  fma,  // a*b + c, rounded once where the machine can
+  div,      // an integer divisor is never 0, nor -1
+  rem,      // of integers, likewise
+  fma,      // a*b + c, rounded once where the machine can
+  maximum,  // of f32, on a GPU. NaN wins, and +0 is above -0
+  minimum,
   bit_and,
   bit_or,
   bit_xor,

@@ -75,6 +75,7 @@ struct KernelNode {
   X(get_pointer_attribute, cuPointerGetAttribute, void*, PointerAttribute, DeviceAddress)              \
   X(copy_to_device, cuMemcpyHtoDAsync_v2, DeviceAddress, const void*, std::size_t, StreamHandle)       \
   X(copy_to_host, cuMemcpyDtoHAsync_v2, void*, DeviceAddress, std::size_t, StreamHandle)               \
+  X(copy_on_device, cuMemcpyDtoDAsync_v2, DeviceAddress, DeviceAddress, std::size_t, StreamHandle)     \
   X(set_bytes, cuMemsetD8Async, DeviceAddress, unsigned char, std::size_t, StreamHandle)               \
   X(create_stream, cuStreamCreate, StreamHandle*, unsigned)                                            \
   X(destroy_stream, cuStreamDestroy_v2, StreamHandle)                                                  \

@@ -54,8 +54,8 @@ class Gpu {
 
   // For destructors, after some Scope has been opened. A failure is ignored: the process is ending or the
   // context is lost, and either way the driver takes everything back.
-  template <typename Handle>
-  void clean_up(Result (*function)(Handle), Handle handle) const noexcept {
+  template <typename Status, typename Handle>
+  void clean_up(Status (*function)(Handle), Handle handle) const noexcept {
     if (driver_.push_context(context_) != Result::success) return;
     function(handle);
     pop_context();

@@ -3,24 +3,50 @@
 
 #include <list>
 #include <span>
+#include <variant>
 #include <vector>
 
-#include "sinter/runtime/cuda/gpu.hpp"
+#include "sinter/runtime/cuda/cublas.hpp"
 
 namespace sinter::cuda {
 
 struct KernelLaunch {
-  std::size_t step = 0;
   FunctionHandle function = nullptr;
   unsigned blocks = 0;
   unsigned threads = 0;
   std::vector<std::uint64_t> parameters;
 };
 
-void launch(const Gpu& gpu, const KernelLaunch& kernel, StreamHandle stream);
+struct Launch {
+  std::size_t step = 0;
+  std::variant<KernelLaunch, BoundProduct> work;
+};
 
-// A graph that runs the kernels one after another.
-Owned<GraphExecHandle> instantiate(const Gpu& gpu, std::span<const KernelLaunch> kernels);
+// Launches that are ready to be repeated: each row of kernels as a graph, between the calls to cuBLAS. Only
+// capturing a stream could put those in a graph too, and they run long enough not to need it.
+using Recording = std::vector<std::variant<Owned<GraphExecHandle>, BoundProduct>>;
+
+Recording record(const Gpu& gpu, std::span<const Launch> launches);
+
+// A stream, and the ways to put work on it.
+class Queue {
+ public:
+  // Makes a stream of its own if `stream` is null. That needs no Scope.
+  Queue(const Gpu& gpu, StreamHandle stream);
+
+  StreamHandle stream() const { return stream_; }
+  // Loads it on the first call. A BoundProduct may be launched only once this has been true.
+  bool has_cublas();
+  void launch(const Launch& launch) const;
+  void replay(const Recording& recording) const;
+
+ private:
+  const Gpu& gpu_;
+  Owned<StreamHandle> own_stream_;
+  StreamHandle stream_;
+  bool sought_cublas_ = false;
+  std::unique_ptr<Cublas> cublas_;
+};
 
 // The most recently used graphs. One may be dropped while it runs: the driver lets it finish.
 class GraphCache {
@@ -31,7 +57,7 @@ class GraphCache {
   struct Entry {
     Key key;
     std::uint64_t sizes_id = 0;  // see FaultLog
-    Owned<GraphExecHandle> graph;
+    Recording recording;
   };
 
   explicit GraphCache(std::size_t capacity) : capacity_(capacity) {}

@@ -54,7 +54,7 @@ LoadedProgram::LoadedProgram(Program& program) : gpu_(std::make_shared<const Gpu
   check_parameter_counts(program);
   if (program.cuda->architecture > gpu_->architecture()) refuse_architecture(*gpu_, *program.cuda);
   load_kernels(*program.cuda);
-  std::string().swap(program.cuda->image);
+  program.cuda->images.clear();
   upload(std::exchange(program.constants, {}));
 }
 
@@ -62,12 +62,16 @@ void LoadedProgram::load_kernels(const CudaModule& module) {
   if (module.entries.empty()) return;
   const Gpu::Scope scope(*gpu_);
   const Driver& driver = gpu_->driver();
-  ModuleHandle handle = nullptr;
-  check_loaded(driver.load_module(&handle, module.image.c_str()), *gpu_, module);
-  module_ = {handle, {gpu_.get(), driver.unload_module}};
+  for (const std::string& image : module.images) {
+    ModuleHandle handle = nullptr;
+    check_loaded(driver.load_module(&handle, image.c_str()), *gpu_, module);
+    modules_.push_back({handle, {gpu_.get(), driver.unload_module}});
+  }
   // A driver may put off loading a kernel until it is asked for.
-  for (const CudaModule::Entry& entry : module.entries)
+  for (const CudaModule::Entry& entry : module.entries) {
+    ModuleHandle handle = modules_.at(entry.image).get();
     check_loaded(driver.get_function(&functions_.emplace_back(), handle, entry.name.c_str()), *gpu_, module);
+  }
 }
 
 void LoadedProgram::upload(std::vector<Tensor> constants) {

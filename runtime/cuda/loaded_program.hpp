@@ -11,7 +11,7 @@ inline constexpr std::size_t fixed_parameters = 3;
 
 class LoadedProgram {
  public:
-  // Takes the image and the constants out of `program`.
+  // Takes the images and the constants out of `program`.
   explicit LoadedProgram(Program& program);
 
   const std::shared_ptr<const Gpu>& gpu() const { return gpu_; }
@@ -23,7 +23,7 @@ class LoadedProgram {
   void upload(std::vector<Tensor> constants);
 
   std::shared_ptr<const Gpu> gpu_;
-  Owned<ModuleHandle> module_;
+  std::vector<Owned<ModuleHandle>> modules_;
   std::vector<FunctionHandle> functions_;
   std::optional<Allocation> constants_;
   std::vector<std::int64_t> constant_offsets_;

@@ -5,6 +5,7 @@
 #include "sinter/graph/types/dim_terms.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/runtime/cuda/fault_log.hpp"
+#include "sinter/runtime/cuda/kernel_abi.hpp"
 #include "sinter/runtime/cuda/launches.hpp"
 #include "sinter/runtime/cuda/loaded_program.hpp"
 #include "sinter/runtime/cuda/resident_state.hpp"
@@ -48,7 +49,8 @@ struct Stretch {
   std::size_t end = 0;
 };
 
-// The arena holds the slots, then the scratch, then a stand-in for each host buffer of the run. Ports are
+// The arena holds the slots, then the scratch, then a stand-in for each buffer of the run that is on the host
+// or not aligned for the kernels. Ports are
 // numbered with the inputs first.
 class CudaRunner final : public Runner {
  public:
@@ -73,7 +75,7 @@ class CudaRunner final : public Runner {
   void place_ports();
   void grow_arena(std::int64_t bytes);
   DeviceAddress address(const BufferRef& buffer) const;
-  std::vector<KernelLaunch> kernel_launches(Stretch steps) const;
+  std::vector<Launch> launches_of(Stretch steps, const Bindings& bindings) const;
   void enqueue_kernels(Stretch steps, const Bindings& bindings);
   void time_kernels(Stretch steps, const Bindings& bindings);
   void stop_for_host(const HostStep& step, const Bindings& bindings);
@@ -83,7 +85,7 @@ class CudaRunner final : public Runner {
   std::shared_ptr<const LoadedProgram> loaded_;
   const Gpu& gpu_;
   const Driver& driver_;
-  Owned<StreamHandle> own_stream_;
+  Queue queue_;
   StreamHandle stream_;
   bool in_flight_ = false;
   bool always_waits_;
@@ -112,20 +114,14 @@ CudaRunner::CudaRunner(std::shared_ptr<const Program> compiled, std::shared_ptr<
       loaded_(std::move(loaded)),
       gpu_(*loaded_->gpu()),
       driver_(gpu_.driver()),
-      stream_(static_cast<StreamHandle>(options.stream)),
+      queue_(gpu_, static_cast<StreamHandle>(options.stream)),
+      stream_(queue_.stream()),
       always_waits_(!program().host_steps.empty() || may_fail_while_updating(program().steps)),
       resident_(loaded_->gpu(), state(), signature().state),
       faults_(loaded_->gpu(), program().steps),
       graphs_(options.max_graphs),
       blocks_(program().steps.size()),
-      ports_(signature().inputs.size() + signature().outputs.size()) {
-  if (stream_ != nullptr) return;
-  const Gpu::Scope scope(gpu_);
-  // Without flags, a stream keeps in order with the default stream, where callers fill and read their
-  // buffers.
-  driver_.check(driver_.create_stream(&stream_, 0), "make a stream");
-  own_stream_ = {stream_, {&gpu_, driver_.destroy_stream}};
-}
+      ports_(signature().inputs.size() + signature().outputs.size()) {}
 
 CudaRunner::~CudaRunner() {
   if (in_flight_) gpu_.clean_up(driver_.synchronize_stream, stream_);
@@ -160,6 +156,13 @@ void CudaRunner::count_blocks(Stretch steps, const Bindings& bindings) {
       fail(ErrorCode::unsupported, "kernel '{}' needs {} blocks at these sizes, but CUDA allows {}",
            step.name, blocks_[i], most_blocks);
     }
+  }
+  for (std::size_t i = steps.begin; i < steps.end; ++i) {
+    const LibraryProduct* product = program().steps[i].product.get();
+    if (product == nullptr || blocks_[i] == 0) continue;
+    const std::size_t own = product->has_epilogue ? 2 : 1;
+    const std::span<std::int64_t> ways = std::span(blocks_).subspan(i, own + product->alternatives);
+    std::ranges::fill(queue_.has_cublas() ? ways.subspan(own) : ways.first(own), 0);
   }
 }
 
@@ -202,25 +205,28 @@ DeviceAddress CudaRunner::address(const BufferRef& buffer) const {
   return arena_->address() + slot_offset(buffer.index);
 }
 
-std::vector<KernelLaunch> CudaRunner::kernel_launches(Stretch steps) const {
-  std::vector<KernelLaunch> kernels;
+std::vector<Launch> CudaRunner::launches_of(Stretch steps, const Bindings& bindings) const {
+  const DeviceAddress scratch = arena_->address() + scratch_offset_;
+  std::vector<Launch> launches;
   for (std::size_t i = steps.begin; i < steps.end; ++i) {
     if (blocks_[i] == 0) continue;
     const Step& step = program().steps[i];
     std::vector<std::uint64_t> values;
     values.reserve(step.buffers.size() + symbol_values().size() + fixed_parameters);
     for (const BufferRef& buffer : step.buffers) values.push_back(address(buffer));
+    if (step.product) {
+      launches.push_back({i, bind_product(*step.product, bindings, values, scratch)});
+      continue;
+    }
     values.insert(values.end(), symbol_values().begin(), symbol_values().end());
-    values.push_back(arena_->address() + scratch_offset_);
-    values.push_back(faults_.address());
-    values.push_back(faults_.step_number(sizes_id_, i));
-    kernels.push_back({.step = i,
-                       .function = loaded_->function(step.kernel),
-                       .blocks = static_cast<unsigned>(blocks_[i]),
-                       .threads = static_cast<unsigned>(program().cuda->entries[step.kernel].threads),
-                       .parameters = std::move(values)});
+    values.insert(values.end(), {scratch, faults_.address(), faults_.step_number(sizes_id_, i)});
+    launches.push_back(
+        {i, KernelLaunch{.function = loaded_->function(step.kernel),
+                         .blocks = static_cast<unsigned>(blocks_[i]),
+                         .threads = static_cast<unsigned>(program().cuda->entries[step.kernel].threads),
+                         .parameters = std::move(values)}});
   }
-  return kernels;
+  return launches;
 }
 
 void CudaRunner::enqueue_kernels(Stretch steps, const Bindings& bindings) {
@@ -231,22 +237,22 @@ void CudaRunner::enqueue_kernels(Stretch steps, const Bindings& bindings) {
   for (const PortBuffer& port : ports_) key_.push_back(port.address);
   key_.insert(key_.end(), resident_.addresses().begin(), resident_.addresses().end());
   GraphCache::Entry* entry = graphs_.find(key_);
-  if (entry != nullptr && !entry->graph) {
-    entry->graph = instantiate(gpu_, kernel_launches(steps));
+  if (entry != nullptr && entry->recording.empty()) {
+    entry->recording = record(gpu_, launches_of(steps, bindings));
     entry->sizes_id = sizes_id_;
   }
   faults_.expect(entry == nullptr ? sizes_id_ : entry->sizes_id, bindings, stream_);
   steps_begun_ = steps.end;
   if (entry == nullptr) {
-    for (const KernelLaunch& kernel : kernel_launches(steps)) launch(gpu_, kernel, stream_);
+    for (const Launch& launch : launches_of(steps, bindings)) queue_.launch(launch);
   } else {
-    driver_.check(driver_.launch_graph(entry->graph.get(), stream_), "launch a graph");
+    queue_.replay(entry->recording);
   }
 }
 
 void CudaRunner::time_kernels(Stretch steps, const Bindings& bindings) {
   const auto check = [&](Result result) { driver_.check(result, "time a kernel"); };
-  const std::vector<KernelLaunch> kernels = kernel_launches(steps);
+  const std::vector<Launch> kernels = launches_of(steps, bindings);
   while (events_.size() <= kernels.size()) {
     EventHandle event = nullptr;
     check(driver_.create_event(&event, 0));
@@ -256,7 +262,7 @@ void CudaRunner::time_kernels(Stretch steps, const Bindings& bindings) {
   steps_begun_ = steps.end;
   check(driver_.record_event(events_[0].get(), stream_));
   for (std::size_t i = 0; i < kernels.size(); ++i) {
-    launch(gpu_, kernels[i], stream_);
+    queue_.launch(kernels[i]);
     check(driver_.record_event(events_[i + 1].get(), stream_));
   }
   check(driver_.synchronize_stream(stream_));
@@ -298,7 +304,12 @@ void CudaRunner::run_to_completion(Inputs inputs, Outputs outputs, const Binding
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const PortBuffer& port = ports_[i];
     if (!port.staged || port.bytes == 0) continue;
-    driver_.check(driver_.copy_to_device(port.address, inputs[i].data, port.bytes, stream_), "copy an input");
+    const void* data = inputs[i].data;
+    driver_.check(inputs[i].memory == Memory::host
+                      ? driver_.copy_to_device(port.address, data, port.bytes, stream_)
+                      : driver_.copy_on_device(port.address, reinterpret_cast<DeviceAddress>(data),
+                                               port.bytes, stream_),
+                  "copy an input");
   }
   Stretch steps;
   const auto run_until = [&](std::size_t end) {
@@ -317,7 +328,12 @@ void CudaRunner::run_to_completion(Inputs inputs, Outputs outputs, const Binding
                                    ? port.bytes
                                    : byte_count(signature().outputs[i].type).evaluate(bindings);
     if (!port.staged || bytes == 0) continue;
-    driver_.check(driver_.copy_to_host(outputs[i].data, port.address, bytes, stream_), "copy an output");
+    void* data = outputs[i].data;
+    driver_.check(
+        outputs[i].memory == Memory::host
+            ? driver_.copy_to_host(data, port.address, bytes, stream_)
+            : driver_.copy_on_device(reinterpret_cast<DeviceAddress>(data), port.address, bytes, stream_),
+        "copy an output");
   }
   finish("");
 }
@@ -329,8 +345,8 @@ void CudaRunner::execute(Inputs inputs, Outputs outputs, const Bindings& binding
   const auto take = [&](const auto& views, const std::vector<Port>& named, std::string_view role) {
     for (std::size_t i = 0; i < views.size(); ++i, ++port) {
       check_device_buffer(gpu_, views[i], role, named[i].name);
-      port->staged = views[i].memory == Memory::host;
       port->address = reinterpret_cast<DeviceAddress>(views[i].data);
+      port->staged = views[i].memory == Memory::host || port->address % buffer_alignment != 0;
       waits = waits || port->staged;
     }
   };

@@ -8,12 +8,25 @@
 
 namespace sinter::cuda {
 
+std::vector<std::string> toolkit_files(std::string_view name, std::initializer_list<const char*> versions) {
+  std::vector<std::string> files;
+  for (const char* folder : {"", "/usr/local/cuda/lib64/"}) {
+    for (const char* version : versions) files.push_back(fmt::format("{}{}.{}", folder, name, version));
+  }
+  return files;
+}
+
 // NOLINTBEGIN(concurrency-mt-unsafe): Sinter never changes the environment, and dlerror is kept by thread
+bool SharedLibrary::is_chosen(const char* variable) {
+  const char* file = std::getenv(variable);
+  return file != nullptr && *file != '\0';
+}
+
 SharedLibrary::SharedLibrary(std::string title, const char* variable, std::vector<std::string> files,
                              std::string remedy)
     : title_(std::move(title)), remedy_(std::move(remedy)) {
-  if (const char* chosen = std::getenv(variable); chosen != nullptr && *chosen != '\0') {
-    files = {chosen};
+  if (is_chosen(variable)) {
+    files = {std::getenv(variable)};
     remedy_ = fmt::format("Correct or unset {}", variable);
   }
   std::string first_failure;

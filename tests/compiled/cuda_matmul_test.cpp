@@ -6,6 +6,8 @@
 #include "sinter/codegen/inspect/listing.hpp"
 #include "sinter/runtime/cuda/device.hpp"
 #include "sinter/tests/compiled/agreement.hpp"
+#include "sinter/tests/graph/expect.hpp"
+#include "sinter/tests/support/changed_variable.hpp"
 
 namespace sinter::test {
 namespace {
@@ -73,7 +75,7 @@ constexpr std::array<Sizes, 12> each_variant = {{{1, 1, 1, 1},
 TEST_CASE("the sizes in a run select one kernel, which counts all of the FLOPs") {
   Graph graph;
   product_of_inputs(graph, DType::f32).retrieve();
-  Context context = compile(graph, {.target = Target::cuda()}).make_context();
+  Context context = compile(graph, {.target = Target::cuda({.cublas = false})}).make_context();
   for (const auto& [sizes, variant] : {std::pair{Sizes{1, 4, 2, 300}, "few rows"},
                                        {{1, 5, 2, 300}, "16x32 tiles"},
                                        {{many - 1, 64, 1, 64}, "16x32 tiles"},
@@ -151,6 +153,86 @@ TEST_CASE("nothing beyond the depth reaches a sum, from a literal or a broadcast
       CHECK(runner.run(inputs) == std::vector{expected, expected});
     }
   }
+}
+
+// The names of the steps that do a run's arithmetic.
+std::string working_steps(const Graph& graph, const Bindings& sizes) {
+  Context context = compile(graph, {.target = Target::cuda()}).make_context();
+  context.set_profiling(true);
+  context.run(small_integers(graph, sizes));
+  std::string names;
+  for (const KernelTime& kernel : context.profile()) names += kernel.flops > 0 ? kernel.name : "";
+  return names;
+}
+
+// The reference evaluator would take too long at these sizes. Multiplying by a matrix of one 1 in each column
+// only picks columns, so a gather gives the expected values. The runs are direct, recorded and replayed.
+void check_picked_columns(DType dtype, const Sizes& sizes, bool by_columns, bool epilogue) {
+  INFO(std::string(to_string(dtype)), ", by columns ", by_columns, ", epilogue ", epilogue);
+  const auto build = [&](Graph& graph, bool multiplies) {
+    const Dim b = sizes.batch;
+    const Dim m = graph.dim("m", {.low = 1});
+    // A slice, so that the left matrices have an offset and a pitch beyond their width.
+    const GraphTensor left =
+        by_columns
+            ? permute(slice(graph.input("left", {b, sizes.depth, m}, dtype), 2, {.start = 1}), {0, 2, 1})
+            : slice(graph.input("left", {b, m, sizes.depth + 8}, dtype), 2, {.start = 8});
+    Tensor picks(DType::i64, {sizes.batch, 1, sizes.columns});
+    Tensor ones(DType::f32, by_columns ? Extents{sizes.batch, sizes.columns, sizes.depth}
+                                       : Extents{sizes.batch, sizes.depth, sizes.columns});
+    for (std::int64_t i = 0; i < sizes.batch * sizes.columns; ++i) {
+      const std::int64_t step = picks.mutable_data<std::int64_t>()[i] =
+          (7 * i + i / sizes.columns) % sizes.depth;
+      ones.mutable_data()[by_columns ? i * sizes.depth + step
+                                     : (i / sizes.columns * sizes.depth + step) * sizes.columns +
+                                           i % sizes.columns] = 1;
+    }
+    const GraphTensor right = graph.constant(ones.cast(dtype));
+    const GraphTensor result =
+        multiplies ? matmul(left, by_columns ? permute(right, {0, 2, 1}) : right)
+                   : gather_elements(
+                         left, broadcast_to(graph.constant(picks), {b, left.shape()[1], sizes.columns}), 2);
+    (epilogue ? relu(result + graph.input("bias", {sizes.columns}, dtype)) : result).retrieve();
+  };
+  Graph product;
+  Graph picked;
+  build(product, true);
+  build(picked, false);
+  const std::vector<Tensor> inputs = small_integers(product, sizes.bindings());
+  const Expectation expected(Runner(picked.ir(), {}).run(inputs));
+  Context context = compile(product, {.target = Target::cuda()}).make_context();
+  for (int run = 0; run < (dtype == DType::f32 ? 3 : 0); ++run)
+    CHECK(expected.compare(context.run(inputs)).agrees());
+  context.set_profiling(true);
+  CHECK(expected.compare(context.run(inputs)).agrees());
+  CHECK(context.profile().front().name.ends_with("by cuBLAS"));
+  CHECK(context.profile().front().flops > 0);
+}
+
+TEST_CASE("cuBLAS takes strided and transposed operands, with an epilogue or none") {
+  for (const bool by_columns : {false, true}) {
+    for (const bool epilogue : {false, true})
+      check_picked_columns(DType::f32, {2, 257, 2051, 259}, by_columns, epilogue);
+  }
+  check_picked_columns(DType::f16, {1, 1024, 2048, 1024}, false, false);
+  if (CudaDevice().architecture() >= 80) check_picked_columns(DType::bf16, {1, 1025, 2048, 1024}, true, true);
+}
+
+TEST_CASE("cuBLAS takes a linear layer's leading axes as rows, and only when there are enough") {
+  Graph graph;
+  matmul(graph.input("x", {graph.dim("b"), graph.dim("m"), 2048}), graph.input("w", {2048, 512})).retrieve();
+  CHECK(working_steps(graph, {{"b", 4}, {"m", 64}}).ends_with("by cuBLAS"));
+  CHECK(working_steps(graph, {{"b", 1}, {"m", 5}}).ends_with("tiles"));
+  const auto mentions_library = [&](bool cublas) {
+    return listing(graph, Listing::cuda, {.target = Target::cuda({.cublas = cublas})}).find("cuBLAS") !=
+           std::string::npos;
+  };
+  CHECK(mentions_library(true));
+  CHECK(!mentions_library(false));
+
+  const ChangedVariable missing("SINTER_CUBLAS", "libsinter-no-such-cublas.so");
+  CHECK(working_steps(graph, {{"b", 1}, {"m", 5}}).ends_with("tiles"));
+  CHECK_ERROR(working_steps(graph, {{"b", 4}, {"m", 64}}), unsupported, "Correct or unset SINTER_CUBLAS");
 }
 
 TEST_CASE("TF32 rounds operands to nearest, and only when it is asked for") {

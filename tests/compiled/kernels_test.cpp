@@ -62,6 +62,19 @@ TEST_CASE("reductions along rows, short and long") {
   check_agreement(graph, runs_at(graph, {"rows", "n"}, sizes), threaded_targets());
 }
 
+// On a GPU these stay in registers, in a part of a warp, a whole one or several.
+TEST_CASE("reductions along rows of fixed length") {
+  Graph graph;
+  const Dim rows = graph.dim("rows");
+  for (const int length : {3, 50, 384, 1030}) {
+    const GraphTensor x = graph.input("x" + std::to_string(length), {rows, length});
+    const GraphTensor shifted = x + 1;
+    shifted.retrieve();
+    softmax(layer_norm(shifted)).retrieve();
+  }
+  check_agreement(graph, runs_at(graph, {"rows"}, {{0}, {1}, {67}}), threaded_targets());
+}
+
 TEST_CASE("reductions down columns, over scattered axes and over everything") {
   Graph graph;
   const Shape shape = {graph.dim("a", {.low = 1}), graph.dim("b", {.low = 1}), graph.dim("c", {.low = 1})};

@@ -20,7 +20,7 @@ std::string some_source() {
 Program idle_program(std::int64_t blocks, std::size_t buffers = 0) {
   return {.steps = {{.buffers = std::vector<BufferRef>(buffers), .tasks = blocks, .name = "idle"}},
           .cuda = CudaModule{.architecture = 80,
-                             .image = cuda::compile_source(some_source(), 80).image,
+                             .images = {cuda::compile_source(some_source(), 80).image},
                              .entries = {{"sinter_kernel_0", 32}}}};
 }
 
@@ -165,7 +165,7 @@ TEST_CASE_FIXTURE(Simulated, "a device that cannot run the code") {
 
 TEST_CASE_FIXTURE(Simulated, "a driver that does not understand the image") {
   Program program = idle_program(1);
-  program.cuda->image = "a later format";
+  program.cuda->images = {"a later format"};
   CHECK_ERROR(Executable(program), unsupported, "the NVIDIA driver, for CUDA 12.0, is too old");
 }
 

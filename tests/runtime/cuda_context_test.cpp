@@ -28,6 +28,21 @@ TEST_CASE_FIXTURE(Simulated, "host buffers of any size are copied in and out") {
     CHECK(run_from_host(context, ids) == looked_up(ids));
 }
 
+TEST_CASE_FIXTURE(Simulated, "device buffers need no alignment beyond their elements'") {
+  Graph cx;
+  (cx.input("x", {4}) * 2).retrieve("y");
+  Context context = compile(cx, {.target = Target::cuda()}).make_context();
+  const DeviceTensor source = table_of(6).to(CudaDevice());
+  DeviceTensor target = table_of(7).to(CudaDevice());
+  const Extents four{4};
+  const TensorView x{DType::f32, four, static_cast<const float*>(source.view().data) + 1, Memory::device};
+  const MutableTensorView y{DType::f32, four, static_cast<float*>(target.mutable_view().data) + 2,
+                            Memory::device};
+  context.run(std::array{x}, std::array{y});
+  context.synchronize();
+  CHECK(target.to_host() == Tensor::of<float>({7}, {1, 2, 4, 6, 8, 10, 7}));
+}
+
 TEST_CASE_FIXTURE(Simulated, "a run with no elements launches nothing") {
   Context context = compile_lookup().make_context();
   for (int run = 0; run < 3; ++run) CHECK(run_from_host(context, {}) == looked_up({}));

@@ -1,13 +1,15 @@
-// Sinter's own declarations of the CUDA driver and NVRTC, against the toolkit's headers.
+// Sinter's own declarations of the CUDA driver, NVRTC and cuBLAS, against the toolkit's headers.
 #include <string>
 #include <type_traits>
 
+#include <cublas_v2.h>
 #include <cuda.h>
 #include <cudaTypedefs.h>
 #include <doctest/doctest.h>
 #include <nvrtc.h>
 
 #include "sinter/codegen/cuda/nvrtc_functions.hpp"
+#include "sinter/runtime/cuda/cublas_functions.hpp"
 #include "sinter/runtime/cuda/driver.hpp"
 #include "sinter/tests/graph/expect.hpp"
 #include "sinter/tests/support/changed_variable.hpp"
@@ -57,6 +59,13 @@ STANDS_FOR(GraphExecHandle, CUgraphExec);
 STANDS_FOR(KernelNode, CUDA_KERNEL_NODE_PARAMS_v1);
 STANDS_FOR(NvrtcResult, nvrtcResult);
 STANDS_FOR(NvrtcProgram, nvrtcProgram);
+STANDS_FOR(CublasResult, cublasStatus_t);
+STANDS_FOR(CublasOperation, cublasOperation_t);
+STANDS_FOR(CublasType, cudaDataType);
+STANDS_FOR(CublasCompute, cublasComputeType_t);
+STANDS_FOR(CublasMath, cublasMath_t);
+STANDS_FOR(CublasAlgorithm, cublasGemmAlgo_t);
+STANDS_FOR(CublasHandle, cublasHandle_t);
 
 #define SAME_DRIVER_TYPE(member, symbol, ...) \
   static_assert(std::is_same_v<InToolkit<decltype(Driver::member)>, decltype(&::symbol)>);
@@ -65,6 +74,10 @@ SINTER_CUDA_DRIVER_FUNCTIONS(SAME_DRIVER_TYPE)
 #define SAME_NVRTC_TYPE(member, symbol, ...) \
   static_assert(std::is_same_v<InToolkit<decltype(Nvrtc::member)>, decltype(&::symbol)>);
 SINTER_NVRTC_FUNCTIONS(SAME_NVRTC_TYPE)
+
+#define SAME_CUBLAS_TYPE(member, symbol, ...) \
+  static_assert(std::is_same_v<InToolkit<decltype(CublasFunctions::member)>, decltype(&::symbol)>);
+SINTER_CUBLAS_FUNCTIONS(SAME_CUBLAS_TYPE)
 
 template <typename Ours>
 constexpr bool same(Ours ours, InToolkit<Ours> theirs) {
@@ -88,6 +101,17 @@ static_assert(same(PointerAttribute::device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE
 static_assert(same(NvrtcResult::success, NVRTC_SUCCESS));
 static_assert(same(NvrtcResult::out_of_memory, NVRTC_ERROR_OUT_OF_MEMORY));
 static_assert(same(NvrtcResult::builtin_operation_failure, NVRTC_ERROR_BUILTIN_OPERATION_FAILURE));
+static_assert(same(CublasResult::success, CUBLAS_STATUS_SUCCESS));
+static_assert(same(CublasResult::allocation_failed, CUBLAS_STATUS_ALLOC_FAILED));
+static_assert(same(CublasOperation::none, CUBLAS_OP_N));
+static_assert(same(CublasOperation::transpose, CUBLAS_OP_T));
+static_assert(same(CublasType::f32, CUDA_R_32F));
+static_assert(same(CublasType::f16, CUDA_R_16F));
+static_assert(same(CublasType::bf16, CUDA_R_16BF));
+static_assert(same(CublasCompute::f32, CUBLAS_COMPUTE_32F));
+static_assert(same(CublasCompute::tf32, CUBLAS_COMPUTE_32F_FAST_TF32));
+static_assert(same(CublasMath::full_precision_reductions, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+static_assert(same(CublasAlgorithm::automatic, CUBLAS_GEMM_DEFAULT));
 
 #define SAME_FIELD(ours, theirs)                                                    \
   static_assert(                                                                    \

@@ -1,4 +1,4 @@
-# One library that stands in for both libcuda and libnvrtc.
+# One library that stands in for libcuda, libnvrtc and libcublas.
 
 set(prelude_files compiler/kernel_interface.hpp compiler/intrinsics.cuh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude_files})
@@ -15,8 +15,10 @@ extern const char* const host_prelude = R"prelude(@prelude@)prelude";
 add_library(sinter_simulator SHARED
   compiler/host_compiler.cpp compiler/nvrtc.cpp compiler/translate.cpp ${CMAKE_CURRENT_BINARY_DIR}/host_prelude.cpp
   device/fiber.cpp device/grid.cpp device/region.cpp device/tensor_core.cpp device/trap.cpp
-  driver/contexts.cpp driver/launches.cpp driver/memory.cpp driver/streams.cpp)
+  driver/contexts.cpp driver/cublas.cpp driver/launches.cpp driver/memory.cpp driver/streams.cpp)
 sinter_configure(sinter_simulator)
+# It multiplies large matrices.
+set_source_files_properties(driver/cublas.cpp PROPERTIES COMPILE_OPTIONS -O3)
 set_target_properties(sinter_simulator PROPERTIES
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

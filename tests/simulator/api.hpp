@@ -1,5 +1,5 @@
-// The functions that the simulator exports in place of libcuda and libnvrtc. Each does what cuda.h or nvrtc.h
-// says, and where those leave a choice, what is hardest on the caller. A flag or attribute that is not
+// The functions that the simulator exports in place of libcuda, libnvrtc and libcublas. Each does what its
+// header says, and where those leave a choice, what is hardest on the caller. A flag or attribute that is not
 // modelled fails.
 #pragma once
 
@@ -19,6 +19,7 @@ struct Graph;
 struct GraphNode;
 struct GraphExec;
 struct Program;
+struct Blas;
 
 using Address = unsigned long long;
 
@@ -85,6 +86,17 @@ Status cuGraphAddKernelNode(GraphNode** node, Graph* graph, GraphNode* const* de
 Status cuGraphInstantiateWithFlags(GraphExec** executable, Graph* graph, unsigned long long flags);
 Status cuGraphExecDestroy(GraphExec* executable);
 Status cuGraphLaunch(GraphExec* executable, Stream* stream);
+
+const char* cublasGetStatusName(int status);
+int cublasCreate_v2(Blas** handle);
+int cublasDestroy_v2(Blas* handle);
+int cublasSetStream_v2(Blas* handle, Stream* stream);
+int cublasSetMathMode(Blas* handle, int mode);
+int cublasGemmStridedBatchedEx_64(Blas* handle, int transpose_a, int transpose_b, long m, long n, long k,
+                                  const void* alpha, Address a, int a_type, long a_pitch, long long a_stride,
+                                  Address b, int b_type, long b_pitch, long long b_stride, const void* beta,
+                                  Address c, int c_type, long c_pitch, long long c_stride, long batches,
+                                  int compute_type, int algorithm);
 
 NvrtcStatus nvrtcVersion(int* major, int* minor);
 const char* nvrtcGetErrorString(NvrtcStatus status);

@@ -19,6 +19,7 @@ enum class Order { varying, forward, backward, shuffled };
 struct Counters {
   long launches = 0;  // by cuLaunchKernel
   long graph_launches = 0;
+  long library_products = 0;
   long graphs_instantiated = 0;
   long live_graphs = 0;  // instantiated, and not destroyed
   long modules_loaded = 0;

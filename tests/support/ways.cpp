@@ -68,31 +68,29 @@ class DeviceBuffer {
   static constexpr Memory memory = Memory::device;
 
   explicit DeviceBuffer(std::size_t size, std::span<const std::byte> contents = {})
-      : margin_(least_margin + (0 - size) % widest_access), tensor_(upload(size, contents)) {}
+      : tensor_(upload(size, contents)) {}
 
-  void* data() { return static_cast<std::byte*>(tensor_.mutable_view().data) + margin_; }
+  void* data() { return static_cast<std::byte*>(tensor_.mutable_view().data) + margin; }
 
   Tensor read(DType dtype, std::span<const std::int64_t> extents) {
     const Tensor copy = tensor_.to_host();
-    if (std::ranges::count(copy.bytes().first(margin_), GuardedBuffer::poison) != margin_)
-      fail_for_underrun();
-    return Tensor(TensorView{dtype, extents, copy.bytes().data() + margin_});
+    if (std::ranges::count(copy.bytes().first(margin), GuardedBuffer::poison) != margin) fail_for_underrun();
+    return Tensor(TensorView{dtype, extents, copy.bytes().data() + margin});
   }
 
  private:
-  static constexpr std::size_t widest_access = 16;
-  static constexpr std::size_t least_margin = 256;
+  // It keeps the buffer aligned, so that kernels get the buffer itself and not a copy.
+  static constexpr std::size_t margin = 256;
 
-  DeviceTensor upload(std::size_t size, std::span<const std::byte> contents) const {
+  static DeviceTensor upload(std::size_t size, std::span<const std::byte> contents) {
     // It keeps the primary context alive from one test to the next, since a real one is slow to make.
     static const CudaDevice device;
-    Tensor bytes(DType::u8, {static_cast<std::int64_t>(margin_ + size)});
+    Tensor bytes(DType::u8, {static_cast<std::int64_t>(margin + size)});
     std::ranges::fill(bytes.mutable_bytes(), GuardedBuffer::poison);
-    std::ranges::copy(contents, bytes.mutable_bytes().subspan(margin_).begin());
+    std::ranges::copy(contents, bytes.mutable_bytes().subspan(margin).begin());
     return bytes.to(device);
   }
 
-  std::size_t margin_;
   DeviceTensor tensor_;
 };
 

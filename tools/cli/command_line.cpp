@@ -78,6 +78,8 @@ void add_common_flags(CLI::App& app, Flags& flags) {
   app.add_option("--arch", flags.architecture, "For CUDA: the GPU to compile for (default: the device's own)")
       ->type_name("sm_NN");
   app.add_flag("--tf32", flags.tf32, "For CUDA: let f32 matrix products round their operands to TF32");
+  app.add_flag("--no-cublas", flags.no_cublas,
+               "For CUDA: use generated kernels for large matrix products too");
   app.add_flag("--fast-math", flags.fast_math,
                "Allow rewrites that move NaN, infinity or the sign of a zero");
   add_repeatable(app, "--disable-pass", flags.disabled_passes, "NAME", "Skip a pass; see 'sinter passes'");

@@ -46,12 +46,13 @@ bool emits_cuda(const Flags& flags) { return flags.emit == "cuda" || flags.emit 
 
 Target cuda_target(const Flags& flags) {
   if (!flags.isa.empty()) throw UsageError("--isa is for the CPU. For CUDA, use --arch");
-  if (flags.architecture.empty()) return Target::cuda({.tf32 = flags.tf32});
+  if (flags.architecture.empty()) return Target::cuda({.tf32 = flags.tf32, .cublas = !flags.no_cublas});
   const std::optional<std::int64_t> number =
       flags.architecture.starts_with("sm_") ? parse_size(flags.architecture.substr(3)) : std::nullopt;
   if (!number || *number < 10 || *number > 999)
     throw UsageError(fmt::format("--arch takes sm_NN, such as sm_80, not '{}'", flags.architecture));
-  return Target::cuda({.architecture = static_cast<int>(*number), .tf32 = flags.tf32});
+  return Target::cuda(
+      {.architecture = static_cast<int>(*number), .tf32 = flags.tf32, .cublas = !flags.no_cublas});
 }
 
 Target parse_target(const Flags& flags) {
@@ -61,6 +62,7 @@ Target parse_target(const Flags& flags) {
   }
   if (!flags.architecture.empty()) throw UsageError("--arch needs --target cuda");
   if (flags.tf32) throw UsageError("--tf32 needs --target cuda");
+  if (flags.no_cublas) throw UsageError("--no-cublas needs --target cuda");
   if (flags.on_device) throw UsageError("--on-device needs --target cuda");
   const std::optional<Isa> isa =
       flags.isa.empty() || flags.isa == "native" ? Isa::native : parse_isa(flags.isa);

@@ -33,6 +33,21 @@ DEVICE_FUNCTION To bit_cast(From value) {
   return result;
 }
 
+// NaN wins, and +0 is above -0.
+#if __CUDA_ARCH__ >= 800
+#define DEFINE_EXTREMUM(name, op)                                    \
+  DEVICE_FUNCTION float name(float a, float b) {                     \
+    float result;                                                    \
+    asm(#op ".NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b)); \
+    return result;                                                   \
+  }
+#else
+#define DEFINE_EXTREMUM(name, op) \
+  DEVICE_FUNCTION float name(float a, float b) { return a != a || b != b ? a + b : f##op##f(a, b); }
+#endif
+DEFINE_EXTREMUM(maximum, max)
+DEFINE_EXTREMUM(minimum, min)
+
 // Up to 16 bytes in one access, at an address that is a multiple of their size.
 template <typename T, int N>
 struct __align__(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Packet {
@@ -55,11 +70,12 @@ DEVICE_FUNCTION void store_aligned(T* address, const T (&lanes)[N]) {
 // Tensor cores: d = a b + c, with the warp's fragments laid out as the PTX manual gives them for mma.sync.
 #define MMA_RESULTS "=f"(d[0]), "=f"(d[1]), "=f"(d[2]), "=f"(d[3])
 #define MMA_SUMS "f"(c[0]), "f"(c[1]), "f"(c[2]), "f"(c[3])
-#define DEFINE_MMA(name, shape, type)                                                                       \
-  DEVICE_FUNCTION void name(float(&d)[4], const u32(&a)[4], const u32(&b)[2], const float(&c)[4]) {         \
-    asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type                                    \
-                 ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%10,%11,%12,%13};"                           \
-                 : MMA_RESULTS : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), MMA_SUMS); \
+#define DEFINE_MMA(name, shape, type)                                                               \
+  DEVICE_FUNCTION void name(float(&d)[4], const u32(&a)[4], const u32(&b)[2], const float(&c)[4]) { \
+    asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type                            \
+                 ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%10,%11,%12,%13};"                   \
+                 : MMA_RESULTS                                                                      \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]), MMA_SUMS);     \
   }
 
 #if __CUDA_ARCH__ >= 800
@@ -69,8 +85,10 @@ DEFINE_MMA(mma_tf32, "m16n8k8", "tf32")
 #else
 // sm_75 has only m16n8k8, whose fragments are the two halves of m16n8k16's.
 DEVICE_FUNCTION void mma_f16_half(float (&d)[4], u32 a0, u32 a1, u32 b0, const float (&c)[4]) {
-  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%7,%8,%9,%10};"
-               : MMA_RESULTS : "r"(a0), "r"(a1), "r"(b0), MMA_SUMS);
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%7,%8,%9,%10};"
+      : MMA_RESULTS
+      : "r"(a0), "r"(a1), "r"(b0), MMA_SUMS);
 }
 
 DEVICE_FUNCTION void mma_f16(float (&d)[4], const u32 (&a)[4], const u32 (&b)[2], const float (&c)[4]) {

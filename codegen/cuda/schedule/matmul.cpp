@@ -35,12 +35,6 @@ std::vector<BlockTile> tiles_for(const kernel::Product& product, const CudaOptio
           {.rows = 16, .columns = 32, .depth = 64, .slices = 8}};
 }
 
-// 1 if `size >= least`, and 0 if not.
-Dim at_least(const Dim& size, std::int64_t least) {
-  if (size.bounds().high < least) return 0;
-  return size.bounds().low >= least ? 1 : min(size / least, 1);
-}
-
 // Whether `tile` fills the GPU, and the product does not fit within the `next` smaller one on either side.
 Dim suits(const kernel::Product& product, const BlockTile& tile, const BlockTile& next) {
   const Dim blocks =
@@ -50,6 +44,11 @@ Dim suits(const kernel::Product& product, const BlockTile& tile, const BlockTile
 }
 
 }  // namespace
+
+Dim at_least(const Dim& size, std::int64_t least) {
+  if (size.bounds().high < least) return 0;
+  return size.bounds().low >= least ? 1 : min(size / least, 1);
+}
 
 std::vector<MatMulVariant> matmul_variants(const kernel::Product& product, const CudaOptions& options) {
   Dim undecided = at_least(product.rows(), few_product_rows + 1);

@@ -32,6 +32,15 @@ std::vector<MatMulVariant> matmul_variants(const kernel::Product& product, const
 // Such as `64x64 tiles`.
 std::string to_string(const MatMulVariant& variant);
 
+// The steps that have cuBLAS compute a product when it is large, or none where it cannot or never should.
+// They go before the product's `alternatives`, its variants.
+std::vector<kernel::LoweredGroup> library_steps(const fusion::Plan& plan, const fusion::Group& group,
+                                                std::span<const Dim> symbols, const CudaOptions& options,
+                                                std::size_t alternatives);
+
+// 1 if `size >= least`, and 0 if not.
+Dim at_least(const Dim& size, std::int64_t least);
+
 void schedule_matmul(kernel::Frame& frame, const MatMulVariant& variant);
 void schedule_tiles(kernel::Frame& frame, const BlockTile& tile, const Dim& selected);
 void schedule_few_rows(kernel::Frame& frame, const Dim& selected);

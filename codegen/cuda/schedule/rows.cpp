@@ -1,6 +1,7 @@
 // Kernels with reductions. A block takes several rows, and a team of its threads takes each: from one thread
 // for a short row, through a warp, to the whole block. Neighbouring threads always read neighbouring
-// elements, so they are teammates if rows run along the last axis, and on neighbouring rows if not. A later
+// elements, so they are teammates if rows run along the last axis, and on neighbouring rows if not. A row of
+// known and moderate length stays in the team's registers from one stage to the next. For another, a later
 // stage recomputes the earlier ones from the operands, which are still in cache.
 #include "sinter/codegen/cuda/schedule/schedule.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
@@ -16,6 +17,8 @@ using fusion::Member;
 constexpr int block_threads = 256;
 // Vectors for each thread of a team, where the row's length is known: enough to pay for combining them.
 constexpr int vectors_per_thread = 2;
+// The most that a thread keeps in registers. With this many a warp holds a row of 1024, and needs no barrier.
+constexpr int most_held_vectors = 8;
 // A row of unknown length gets one warp, which needs no barrier, unless it is one of only a few.
 constexpr std::int64_t few_rows = 256;
 // From this length, a few rows are split into pieces. There are at most `most_pieces`, which fill any GPU.
@@ -49,8 +52,8 @@ class RowSchedule {
       const Index parts = fusion::delinearize(block, blocks);
       thread_ = thread;
       teammate_ = k_.bounded(axes_.along_rows ? thread % team_ : thread / block_rows_, team_);
-      // A team beyond the last row must still reach the barriers. It stands on that row, but visits no
-      // points, so its totals mean nothing.
+      // A team beyond the last row must still reach the barriers. It stands on that row, but stores
+      // nothing, and its totals mean nothing.
       wanted_row_ = parts[0] * block_rows_ + (axes_.along_rows ? thread / team_ : thread % block_rows_);
       row_number_ = k_.bounded(
           may_leave_remainder(rows_, block_rows_) ? min(wanted_row_, rows_ - 1) : wanted_row_, rows_);
@@ -61,6 +64,7 @@ class RowSchedule {
         site.matters_only_if(k_.index(wanted_row_) < k_.index(rows_));
       if (launch_ == RowLaunch::pieces) return save_piece(visit(site, row, 0, parts[1]), parts[1]);
       for_each_stage(frame_, site, row, [&](int stage) {
+        if (holds_row()) return visit_held(site, row, stage);
         return launch_ == RowLaunch::combine ? gather_pieces() : visit(site, row, stage, 0);
       });
       once_for_the_row([&] { store_row_members(frame_, site, row); });
@@ -68,11 +72,29 @@ class RowSchedule {
   }
 
  private:
+  // A vector of the row, with all that this thread has loaded and computed there.
+  struct Held {
+    Site site;
+    Index point;
+    Dim position;
+  };
+
+  bool holds_row() const {
+    const Dim vectors = element_count(vectors_);
+    const bool returns = std::ranges::any_of(
+        frame_.group().members, [](const Member& member) { return !member.per_row && member.stage > 0; });
+    return returns && axes_.along_rows && vectors.is_static() && vectors.value() > 0 &&
+           vectors.value() <= std::int64_t{most_held_vectors} * block_threads;
+  }
+
   int choose_team() const {
     const Dim vectors = element_count(vectors_);
     const int wanted = lanes_for(ceil_div(vectors, vectors_per_thread), block_threads);
     // Across rows, a warp's worth of them stay side by side, and the rest of the block shares their length.
     if (!axes_.along_rows) return std::min(wanted, block_threads / lanes_for(rows_, warp_size));
+    if (holds_row() && rows_.bounds().high > few_rows)
+      return std::max(std::min(wanted, warp_size),
+                      lanes_for(ceil_div(vectors, most_held_vectors), block_threads));
     return vectors.is_static() || rows_.bounds().high <= few_rows ? wanted : std::min(wanted, warp_size);
   }
 
@@ -110,8 +132,7 @@ class RowSchedule {
     return totals;
   }
 
-  void emit_vector(const Site& row_site, const Index& row, const Dim& vector,
-                   const Reductions& reductions) const {
+  Held locate(const Site& row_site, const Index& row, const Dim& vector) const {
     const Index parts = fusion::delinearize(vector, vectors_);
     Index point = axes_.reduced.place(row, k_.bounded(parts[0], vectors_[0]));
     Dim position = parts[0];
@@ -123,13 +144,63 @@ class RowSchedule {
       position = position * length + start + k_.lane(lanes_);
       if (may_leave_remainder(length, lanes_)) lanes = first_lanes(k_, length - start, lanes_);
     }
-    Site site = row_site.within(lanes);
+    return {row_site.within(lanes), std::move(point), position};
+  }
+
+  void store_stage(Site& site, const Index& point, int stage) const {
+    for (const Member& member : frame_.group().members) {
+      if (!member.per_row && member.stage == stage) site.store(member, point);
+    }
+  }
+
+  void emit_vector(const Site& row_site, const Index& row, const Dim& vector,
+                   const Reductions& reductions) const {
+    auto [site, point, position] = locate(row_site, row, vector);
     for (const Member& member : frame_.group().members) {
       if (!member.per_row && member.stage <= reductions.stage()) site.compute(member, point);
     }
     reductions.add(site, point, position);
+    store_stage(site, point, reductions.stage());
+  }
+
+  // Nothing that is computed under a condition could be kept. So a thread beyond the row's end, like a team
+  // beyond the last row, computes a copy of the last vector, and only leaves it out of the sums and stores.
+  Reductions visit_held(Site& row_site, const Index& row, int stage) {
+    const Dim count = element_count(vectors_);
+    const Reductions partials(frame_, stage, lanes_);
+    for (std::int64_t turn = 0; turn * team_ < count.value(); ++turn) {
+      const Dim vector = turn * team_ + teammate_;
+      if (turn == std::ssize(held_)) {
+        held_.push_back(locate(row_site, row, k_.bounded(min(vector, count - 1), count)));
+        held_.back().site.matters_only_if((k_.index(vector) < k_.index(count)) &
+                                          (k_.index(wanted_row_) < k_.index(rows_)));
+      }
+      Held& held = held_[turn];
+      advance(held, row_site, stage);
+      k_.if_less(vector, count, [&] {
+        Site site = held.site;
+        partials.add(site, held.point, held.position);
+        if_row_exists([&] { store_stage(site, held.point, stage); });
+      });
+    }
+    Reductions totals(frame_, stage, 1);
+    for (std::size_t i = 0; i < totals.accumulators().size(); ++i)
+      totals.accumulators()[i].absorb(partials.accumulators()[i]);
+    combine_team(totals);
+    return totals;
+  }
+
+  // Gives a vector the row's results so far, and computes what the stage stores and reduces there.
+  void advance(Held& held, Site& row_site, int stage) const {
+    const auto reduces = [&](const Member& member) { return frame_.graph()[member.value].is<ir::Reduce>(); };
     for (const Member& member : frame_.group().members) {
-      if (!member.per_row && member.stage == reductions.stage()) site.store(member, point);
+      if (member.per_row && member.stage + (reduces(member) ? 1 : 0) <= stage)
+        held.site.provide(member, row_site.element(member.value, {}));
+    }
+    for (const Member& member : frame_.group().members) {
+      if (member.stage != stage) continue;
+      if (!member.per_row) held.site.compute(member, held.point);
+      if (reduces(member)) held.site.element(frame_.graph()[member.value].input(0), held.point);
     }
   }
 
@@ -222,6 +293,7 @@ class RowSchedule {
   Dim teammate_;  // this thread's number in its team
   Dim wanted_row_;
   Dim row_number_;
+  std::vector<Held> held_;
 };
 
 }  // namespace

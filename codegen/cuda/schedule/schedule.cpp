@@ -29,7 +29,9 @@ LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options) {
           break;
         }
         kernel::Frame survey(plan, group, symbols);
-        for (const MatMulVariant& variant : matmul_variants(kernel::Product(survey), options)) {
+        const std::vector<MatMulVariant> variants = matmul_variants(kernel::Product(survey), options);
+        launches = library_steps(plan, group, symbols, options, variants.size());
+        for (const MatMulVariant& variant : variants) {
           launch(schedule_matmul, variant);
           Step& step = launches.back().step;
           step.name += " by " + to_string(variant);

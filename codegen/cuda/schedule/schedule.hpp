@@ -13,6 +13,12 @@ inline constexpr int vector_lanes = 4;
 // `options` has an architecture.
 LoweredProgram lower(const fusion::Plan& plan, const CudaOptions& options);
 
+// Makes a kernel in which each thread takes one vector of one of `lines` lines, and neighbouring threads take
+// neighbouring vectors. It has no blocks where `selected` is 0.
+void for_vectors_of_lines(
+    kernel::Builder& k, const Dim& lines, const Dim& length, const Dim& selected,
+    const std::function<void(const Dim& line, const Dim& positions, const kernel::Lanes& active)>& body);
+
 void schedule_pointwise(kernel::Frame& frame);
 // For a convolution of which `fusion::is_small_depthwise` holds.
 void schedule_depthwise(kernel::Frame& frame);

@@ -15,13 +15,6 @@ struct Matrices {
   double b[greatest_depth][columns];
 };
 
-float from_f16(unsigned bits) {
-  const unsigned sign = (bits & 0x8000) << 16;
-  const unsigned rest = (bits & 0x7FFF) << 13;
-  if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>(sign | rest | 0x7F800000);
-  return std::bit_cast<float>(sign | rest) * 0x1p112F;  // the difference of the exponents' biases
-}
-
 // Element `i` of registers that each hold two, from low to high.
 float packed_element(Operand operand, const unsigned* registers, int i) {
   const unsigned bits = (registers[i / 2] >> (i % 2 * 16)) & 0xFFFF;
@@ -54,6 +47,13 @@ void place_m16n8k8(Matrices& matrices, const Fragments& own, int group, int memb
 }
 
 }  // namespace
+
+float from_f16(unsigned bits) {
+  const unsigned sign = (bits & 0x8000) << 16;
+  const unsigned rest = (bits & 0x7FFF) << 13;
+  if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>(sign | rest | 0x7F800000);
+  return std::bit_cast<float>(sign | rest) * 0x1p112F;  // the difference of the exponents' biases
+}
 
 void multiply_fragments(Operand operand, const std::array<Fragments*, warp_size>& lanes) {
   Matrices matrices;

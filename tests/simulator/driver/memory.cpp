@@ -52,6 +52,8 @@ void release(Address address) {
 
 }  // namespace
 
+std::byte* device_bytes(Address address, std::size_t size) { return resolve(address, size); }
+
 Address host_address(const Context& context, Address address) {
   if (address == 0) return 0;
   const Entry* entry = find(address, 0);

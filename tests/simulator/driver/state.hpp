@@ -95,6 +95,7 @@ struct State {
   Handles<Function> functions;
   Handles<Graph> graphs;
   Handles<GraphExec> graph_execs;
+  Handles<Blas> libraries;
 };
 
 State& state();
@@ -116,6 +117,8 @@ void finish_all(Context& context);
 // The host's address for a kernel's parameter. Anything but an address in one of the context's buffers gives
 // one that faults.
 Address host_address(const Context& context, Address address);
+// The host's address of `size` bytes. Throws unless they lie within one live buffer.
+std::byte* device_bytes(Address address, std::size_t size);
 // Throws if the kernel has written next to the buffer that `address` lies in.
 void check_margins(Address address, const char* kernel);
 void free_all(const Context& context);
