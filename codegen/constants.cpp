@@ -52,7 +52,7 @@ void pack_panels(const Tensor& matrix, const kernel::Binding& layout, std::byte*
   const std::int64_t depth = depth_of(matrix);
   const std::int64_t row_bytes = matrix.extents().back() * size_of(matrix.dtype());
   const std::int64_t group_bytes = row_bytes / layout.groups;
-  const std::int64_t step_bytes = layout.panel_width * size_of(matrix.dtype());
+  const std::int64_t step_bytes = std::int64_t{layout.panel_width} * size_of(matrix.dtype());
   for (int group = 0; group < layout.groups; ++group) {
     const std::byte* source = matrix.bytes().data() + group * group_bytes;
     for (std::int64_t start = 0; start < group_bytes; start += step_bytes) {

@@ -213,7 +213,8 @@ class StripSchedule {
     const Dim panel = (result.batch * panels() + place.panel) * element_count(lines_);
     const bool whole_lines = taps * channels_ <= most_unrolled_steps && shape.rows + 1 >= tile_.rows;
     const auto unroll = static_cast<int>(
-        whole_lines ? channels_ : std::min<std::int64_t>(channels_, 2 * steps_per_iteration(shape, tile_)));
+        whole_lines ? channels_
+                    : std::min<std::int64_t>(channels_, std::int64_t{2} * steps_per_iteration(shape, tile_)));
     k_.for_each(element_count(lines_), [&](const Dim& line) {
       prefetch_next_panel((panel + element_count(lines_) + line) * line_weights, line_weights, number);
       for_unrolled(k_, taps, whole_lines ? static_cast<int>(taps) : 1, [&](const Dim& tap) {
