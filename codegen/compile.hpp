@@ -14,6 +14,8 @@ struct CompileOptions {
   // Makes constants of the state that the graph does not update, so that weights are folded and packed. Turn
   // it off for an executable that must follow a State which something else changes.
   bool fold_state = true;
+  // Keeps what `Executable::save` writes, and limits CPU code to the instructions of the target's level.
+  bool savable = false;
 };
 
 // Runs every pass and generates code for the graph's retrieved tensors. The executable does not need the

@@ -11,16 +11,18 @@ class ConstantPool {
   // Where `binding`, whose node holds `value`, will lie. Asking again gives the same place.
   BufferRef place(const kernel::Binding& binding, const Tensor& value);
 
+  struct Matrix {
+    Tensor value;
+    kernel::Binding layout;
+    std::int64_t offset;  // in the first constant
+  };
+  // What `pack` will pack.
+  std::span<const Matrix> matrices() const { return matrices_; }
+
   // The program's constants. Each matrix is let go of as soon as it is packed.
   std::vector<Tensor> pack() &&;
 
  private:
-  struct Matrix {
-    Tensor value;
-    kernel::Binding layout;
-    std::int64_t offset;
-  };
-
   std::map<kernel::Binding, BufferRef> places_;
   // The first holds every packed matrix, in the order of use: one block can lie on huge pages, and a kernel's
   // prefetch runs on into the next kernel's weights.

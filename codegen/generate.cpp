@@ -31,7 +31,8 @@ Program generate_code(LoweredProgram lowered, const Target& target) {
     lowered.program.kernels = std::move(loaded.functions);
     lowered.program.code = std::move(loaded.code);
   }
-  lowered.program.constants = std::move(lowered.constants).pack();
+  for (const Tensor& constant : std::move(lowered.constants).pack())
+    lowered.program.constants.emplace_back(constant);
   return std::move(lowered.program);
 }
 

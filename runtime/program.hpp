@@ -4,8 +4,13 @@
 #include "sinter/graph/types/signature.hpp"
 #include "sinter/graph/types/state.hpp"
 #include "sinter/runtime/kernel_abi.hpp"
+#include "sinter/runtime/shared_bytes.hpp"
 
 namespace sinter {
+
+namespace artifact {
+struct Contents;
+}
 
 // Where one of a kernel's buffers lies in a run.
 struct BufferRef {
@@ -93,12 +98,13 @@ struct Program {
       kernels;                       // they receive the values of the inputs' symbols, then the found sizes
   std::shared_ptr<const void> code;  // keeps the kernels in memory
   std::optional<CudaModule> cuda;    // instead of those two
-  std::vector<Tensor> constants;
+  std::vector<SharedBytes> constants;
   std::vector<Tensor> initial_state;  // for `signature.state`
   std::vector<FoldedState> folded_state;
   // The arena is a row of slots. Tensors take turns in each, and it is as large as the largest of these
   // sizes.
   std::vector<std::vector<Dim>> slot_bytes;
+  std::shared_ptr<const artifact::Contents> artifact;  // what `Executable::save` writes, if it was kept
 };
 
 }  // namespace sinter

@@ -74,9 +74,9 @@ void LoadedProgram::load_kernels(const CudaModule& module) {
   }
 }
 
-void LoadedProgram::upload(std::vector<Tensor> constants) {
+void LoadedProgram::upload(std::vector<SharedBytes> constants) {
   std::int64_t size = 0;
-  for (const Tensor& constant : constants) {
+  for (const SharedBytes& constant : constants) {
     constant_offsets_.push_back(round_up(size, device_alignment));
     size = constant_offsets_.back() + std::ssize(constant.bytes());
   }

@@ -20,7 +20,7 @@ class LoadedProgram {
 
  private:
   void load_kernels(const CudaModule& module);
-  void upload(std::vector<Tensor> constants);
+  void upload(std::vector<SharedBytes> constants);
 
   std::shared_ptr<const Gpu> gpu_;
   std::vector<Owned<ModuleHandle>> modules_;
