@@ -195,8 +195,8 @@ std::string explain(const Inspection& inspection, std::string_view node) {
                        list_nodes(inspection.unused, unused));
   const Match match = find_nodes(inspection, node);
   const Pass& first = inspection.passes[match.pass];
-  const std::string text = fmt::format("{} is, after {}:\n{}\n{}", printable(node), first.label,
-                                       list_nodes(first.nodes, match.nodes), history_of(inspection, match));
+  std::string text = fmt::format("{} is, after {}:\n{}\n{}", printable(node), first.label,
+                                 list_nodes(first.nodes, match.nodes), history_of(inspection, match));
   if (!is_fused(inspection)) return text;
   return text + Explanation(inspection, follow(inspection, match, inspection.passes.size() - 1)).text() +
          gradient_kernels(inspection, match);

@@ -63,8 +63,9 @@ struct Total {
   }
 };
 
-// The heaviest, in launch order.
+// The heaviest, in launch order. On a GPU, the variants that these sizes do not select do nothing.
 std::vector<Total> heaviest(std::vector<Total> totals) {
+  std::erase_if(totals, [](const Total& total) { return total.flops == 0 && total.bytes == 0; });
   std::ranges::stable_sort(totals, std::greater{}, [](const Total& total) {
     return std::pair(total.milliseconds, total.flops + flops_per_byte * total.bytes);
   });
@@ -95,8 +96,9 @@ std::string describe_kernels(const Inspection& inspection) {
                         {fmt::format("{:.3f}", total.milliseconds), fmt::format("{:.0f}%", share)});
   }
   std::string text = counted(all.launches, "kernel") + '\n';
-  if (all.launches > 0) text += format_table(table, inspection.profile ? ">>>>>><<" : ">>>><<");
-  if (by_code.size() > most_rows) text += fmt::format("(and {} lighter ones)\n", by_code.size() - most_rows);
+  if (table.size() > 1) text += format_table(table, inspection.profile ? ">>>>>><<" : ">>>><<");
+  if (const std::size_t left = by_code.size() - (table.size() - 1); left > 0)
+    text += fmt::format("(and {})\n", counted(left, "lighter one"));
 
   Table sums = {{"FLOPs", with_unit(all.flops, "FLOP")},
                 {"bytes moved", with_unit(all.bytes, "B")},
