@@ -50,6 +50,21 @@ std::optional<ir::Op> under_permute(const Node& node, std::span<const int> axes)
   return reduce;
 }
 
+// A reshape of the spatial axes alone, as between an image and a sequence of its pixels.
+bool regroups_space(const Rewriter& rewrite, const Node& node) {
+  const Shape& from = rewrite.shape(node.input(0));
+  return node.is<ir::Reshape>() && from.size() >= 3 &&
+         std::equal(from.begin(), from.begin() + 2, node.type.shape.begin());
+}
+
+// reshape(permute(x), [batch, channels, space...]) -> permute(reshape(x, [batch, space..., channels]))
+Value regroup_space(Rewriter& rewrite, const Node& node) {
+  Shape shape = node.type.shape;
+  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  return rewrite.permute(rewrite.reshape(rewrite[node.input(0)].input(0), std::move(shape)),
+                         channels_first(node.type.rank()));
+}
+
 // f(permute(x), y) -> permute(f(x, inverse(y)))
 class SinkPermute {
  public:
@@ -66,9 +81,13 @@ class SinkPermute {
     const auto leads = [&](Value operand) {
       const auto* permute = rewrite[operand].as<ir::Permute>();
       const bool stretched = fusion::is_elementwise(node) && rewrite.shape(operand) != node.type.shape;
-      return permute != nullptr && permute->axes == axes && is_image(operand) && !stretched;
+      return permute != nullptr && permute->axes == channels_first(rewrite.type(operand).rank()) &&
+             is_image(operand) && !stretched;
     };
     if (std::ranges::none_of(node.operands, leads)) return no_match;
+    // Left alone, a permute back to channels-last would itself look like one to sink, as [0,2,1] does.
+    if (const auto* permute = node.as<ir::Permute>()) return rewrite.permute(node.input(0), permute->axes);
+    if (regroups_space(rewrite, node)) return regroup_space(rewrite, node);
     std::optional<ir::Op> op = under_permute(node, axes);
     if (!op) return no_match;
     std::vector<Value> operands = node.operands;

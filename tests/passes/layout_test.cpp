@@ -21,6 +21,13 @@ TEST_CASE("a convolution's permute sinks through elementwise ops, slices and red
           "p");
 }
 
+TEST_CASE("pixels that become tokens stay channels-last") {
+  check_rewrite_on_finite_values(
+      passes::layout, channels_first + "f = reshape p [2,6,20]; t = permute f [0,2,1]; e = exp t; return e",
+      image + "f = reshape c [2,20,6]; e = exp f; return e");
+  check_unchanged(passes::layout, channels_first + "f = reshape p [2,3,40]; return f");
+}
+
 TEST_CASE("layout keeps the order that an argmax counts in, and other permutes") {
   check_unchanged(passes::layout, channels_first + "m = argmax p [1,2]; return m");
   check_unchanged(passes::layout, "x = input f32[2,4,5,3]; p = permute x [0,3,1,2]; e = exp p; return e");
