@@ -136,8 +136,7 @@ Results import_tensor_scatter(Call& call) {
 constexpr auto table = std::to_array<Operator>({
     {"Attention", 23, import_attention,
      "The softcap comes before the mask. ONNX 1.21 has it after, so before opset 25 a `qk_matmul_output` "
-     "that "
-     "depends on the order is refused."},
+     "that depends on the order is refused."},
     {"RotaryEmbedding", 23, import_rotary_embedding},
     {"TensorScatter", 24, import_tensor_scatter},
 });
