@@ -30,6 +30,7 @@ sinter_library(modules
     onnx/input_types.cpp
     onnx/known_values.cpp
     onnx/node_order.cpp
+    onnx/offered_sizes.cpp
     onnx/onnx.cpp
     onnx/operators/activations.cpp
     onnx/operators/attention.cpp

@@ -85,8 +85,10 @@ std::vector<PoolAxis> pool_axes(Call call, const PerAxis& size, const PoolOption
       call.fail(ErrorCode::invalid_argument, "the padding must be at most half a window");
     call.require_at_most(1, length, "a spatial axis is empty");
     Dim padded = length + 2 * padding;
-    if (options.ceil_mode) {
-      // The last window must start before the padding at the end.
+    if (options.ceil_mode && provably_at_most(padding + strides[i], reach)) {
+      padded = ceil_div(padded - reach, strides[i]) * strides[i] + reach;
+    } else if (options.ceil_mode) {
+      // The last window must start before the padding at the end, which one this narrow may not.
       const Dim last = min(ceil_div(padded - reach, strides[i]), (padding + length - 1) / strides[i]);
       padded = max(last * strides[i] + reach, padded);
     }

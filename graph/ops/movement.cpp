@@ -102,7 +102,11 @@ GraphTensor slice(const GraphTensor& x, int axis, const Range& range, Location l
   const Dim high = forward ? extent : extent - 1;
   const Dim start = range.start ? clamp_end(*range.start, extent, low, high) : (forward ? low : high);
   const Dim stop = range.stop ? clamp_end(*range.stop, extent, low, high) : (forward ? high : low);
-  const Dim size = ceil_div(max(forward ? stop - start : start - stop, 0), std::abs(step));
+  // The last k elements are written as min(k, extent), whose bounds show that there are at most k.
+  const bool is_tail = forward && stop == extent && range.start && range.start->is_static() &&
+                       range.start->value() < 0 && range.start->value() > -beyond_any_axis;
+  const Dim span = is_tail ? min(-*range.start, extent) : max(forward ? stop - start : start - stop, 0);
+  const Dim size = ceil_div(span, std::abs(step));
   return make_op(
       ir::Slice{axis, start, size, step != 0 && provably_at_most(size, 1) ? (forward ? 1 : -1) : step}, {x},
       location);

@@ -23,6 +23,9 @@ constexpr std::int64_t demanded_size = std::int64_t{1} << 20;
 constexpr int most_atoms = 256;
 // The most that may be added to a symbol with no risk of overflow in a run.
 constexpr std::int64_t largest_offset = std::int64_t{1} << 56;
+// Strides and paddings lie well within these, which leave most of an f32's 24 bits to the size.
+constexpr std::int64_t largest_float_term = 1 << 20;
+constexpr std::int64_t largest_float_factor = 64;
 
 bool take_atoms(const Dim& dim, int& budget) {
   for (const Dim::Term& term : dim.terms()) {
@@ -90,8 +93,7 @@ class SymbolicEvaluation {
         node_.is<ir::GatherElements>()) {
       return moved();
     }
-    // A size may be cast to a float, as a Range's limit is, but arithmetic on it rounds.
-    if (is_float(type(node_.operands.size() - 1).dtype)) return std::nullopt;
+    if (is_float(type(node_.operands.size() - 1).dtype) && !is_exact_on_floats()) return std::nullopt;
     if (node_.is<ir::Cast>()) return converted();
     if (const auto* elementwise = node_.as<ir::Elementwise>()) return mapped(elementwise->function);
     if (const auto* reduce = node_.as<ir::Reduce>()) return reduced(reduce->reduction);
@@ -100,6 +102,25 @@ class SymbolicEvaluation {
 
  private:
   const TensorType& type(std::size_t operand) const { return graph_.type(node_.input(operand)); }
+
+  // The operands are whole numbers that f32 is taken to hold. These ops then neither round nor give -0.
+  bool is_exact_on_floats() const {
+    if (node_.is<ir::Cast>()) return true;
+    const auto all_within = [](const Dims& dims, std::int64_t low, std::int64_t high) {
+      return std::ranges::all_of(dims,
+                                 [&](const Dim& x) { return x.constant() >= low && x.constant() <= high; });
+    };
+    const auto is_modest = [&](const Dims& dims) {
+      return all_within(dims, -largest_float_term, largest_float_term);
+    };
+    const auto is_factor = [&](const Dims& dims) {
+      return is_static(dims) && all_within(dims, 1, largest_float_factor);
+    };
+    if (!std::ranges::all_of(operands_, is_modest)) return false;
+    if (node_.is(Function::mul)) return std::ranges::any_of(operands_, is_factor);
+    return node_.is(Function::add) || node_.is(Function::sub) || node_.is(Function::minimum) ||
+           node_.is(Function::maximum);
+  }
 
   // A tensor of the operand's shape that counts up from `first`.
   Tensor positions(std::size_t operand, std::int64_t first = 0) const {

@@ -1,7 +1,8 @@
 #include "sinter/modules/onnx/onnx.hpp"
 
 #include "sinter/graph/types/format.hpp"
-#include "sinter/modules/onnx/importer.hpp"
+#include "sinter/modules/onnx/offered_sizes.hpp"
+#include "sinter/modules/onnx/tensor_reader.hpp"
 
 namespace sinter::onnx {
 namespace {
@@ -26,7 +27,7 @@ void check_not_lookalike(std::string_view bytes) {
 
 Graph load_bytes(std::string_view bytes, TensorReader& tensors, const LoadOptions& options) {
   check_not_lookalike(bytes);
-  return import_model(proto::read_model(bytes), tensors, options);
+  return import_for_offered_sizes(proto::read_model(bytes), tensors, options);
 }
 
 // Calls `read(bytes, tensors)` on the file, and puts its path before any error.

@@ -36,8 +36,8 @@ struct CacheOptions {
 struct LoadOptions {
   // Bounds for the model's named sizes. A single value fixes the size. A name that no input has is an error.
   std::map<std::string, Interval, std::less<>> dims;
-  // Values on offer for the model's inputs. One is used only if it decides a shape or an axis, and then each
-  // run must give that input the same value.
+  // Values on offer for the model's inputs. One that decides a shape or an axis must be the same in each run.
+  // Their shapes fix the model's sizes only if it cannot be imported for those shapes with symbolic sizes.
   NamedTensors inputs;
   // Importers by operator, such as "com.example.Scale", or "Relu" in the standard domain. They come before
   // Sinter's own and before the model's functions.

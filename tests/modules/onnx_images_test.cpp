@@ -34,6 +34,11 @@ TEST_CASE("auto_pad and ceil_mode follow a symbolic length") {
                               {{"kernel_shape", Extents{2}}, {"strides", Extents{2}}, {"ceil_mode", 1}});
   check_line(pool, {1, 3, 8}, {2, 8});
   check_line(pool, {1, 3, 8, 10}, {2, 9});
+  CHECK(to_string(pool.outputs()[0].type()) == "f32[batch,1,(length+1)/2]");
+  // A last window would start after the end.
+  const Graph sparse =
+      on_lines(22, "MaxPool", {}, {{"kernel_shape", Extents{1}}, {"strides", Extents{2}}, {"ceil_mode", 1}});
+  check_line(sparse, {1, 3, 8, 10}, {1, 8});
 }
 
 TEST_CASE("ConvTranspose overlaps, dilates and crops") {
@@ -64,7 +69,7 @@ TEST_CASE("resizing has each opset's own places") {
 
 // The expected values are ONNX Runtime's, and those of the cases as ONNX corrected them after 1.21.
 TEST_CASE("align_corners aligns the corners of the result, whatever fraction the scale leaves") {
-  const auto shrunk = [](const std::string& mode, float scale) {
+  const auto shrunk = [](const char* mode, float scale) {
     return on_lines(19, "Resize", {row({}), row({1, 1, scale})},
                     {{"mode", mode}, {"coordinate_transformation_mode", "align_corners"}});
   };

@@ -174,6 +174,71 @@ TEST_CASE("a size stays symbolic through floats that are rounded again") {
   check_error(ErrorCode::unsupported, {"cannot be worked out"}, [&] { resized("Mul", 0.1, "Floor"); });
 }
 
+TEST_CASE("sizes stay symbolic through whole floats, as in timm's padding for a stride") {
+  const auto padding = [](float stride) {
+    return load(OnnxModel()
+                    .input("x", DType::f32, {"height", "width"})
+                    .initializer("stride", floats({}, {stride}))
+                    .initializer("zero", floats({}, {0}))
+                    .initializer("two", floats({}, {2}))
+                    .node("Shape", {"x"}, {"shape"})
+                    .node("Cast", {"shape"}, {"real"}, {{"to", onnx_type(DType::f32)}})
+                    .node("Mul", {"real", "stride"}, {"covered"})
+                    .node("Sub", {"covered", "two"}, {"reach"})
+                    .node("Sub", {"reach", "real"}, {"lack"})
+                    .node("Clip", {"lack", "zero"}, {"clipped"})
+                    .node("Cast", {"clipped"}, {"size"}, {{"to", onnx_type(DType::i64)}})
+                    .node("ConstantOfShape", {"size"}, {"y"})
+                    .output("y"));
+  };
+  CHECK(run(padding(2), {Tensor(DType::f32, {1, 7})})[0].extents() == Extents{0, 5});
+  // In f32, this product rounds.
+  check_error(ErrorCode::unsupported, {"cannot be worked out"}, [&] { padding(999'999); });
+}
+
+TEST_CASE("the first or last element of a symbolic axis broadcasts along it") {
+  const auto with_slice = [](std::int64_t start, std::int64_t end, const std::string& op,
+                             const std::string& other) {
+    const Graph graph = load(OnnxModel()
+                                 .input("x", DType::f32, {"n"})
+                                 .initializer("start", list({start}))
+                                 .initializer("end", list({end}))
+                                 .node("Shape", {"x"}, {"shape"})
+                                 .node("Slice", {"x", "start", "end"}, {"one"})
+                                 .node(op, {"one", other}, {"y"})
+                                 .output("y"));
+    return run(graph, {floats({3}, {2, 4, 8})})[0];
+  };
+  check_close(with_slice(-1, INT64_MAX, "Div", "x"), floats({3}, {4, 2, 1}));
+  check_close(with_slice(0, 1, "Sum", "x"), floats({3}, {4, 6, 10}));
+  check_close(with_slice(-1, INT64_MAX, "Expand", "shape"), floats({3}, {8, 8, 8}));
+}
+
+TEST_CASE("offered inputs fix the sizes only if symbols will not do") {
+  const Tensor three = floats({3}, {1, 2, 3});
+  const OnnxModel sum = OnnxModel()
+                            .input("a", DType::f32, {"m"})
+                            .input("b", DType::f32, {"n"})
+                            .node("Add", {"a", "b"}, {"y"})
+                            .output("y");
+  const auto offering = [&](const Tensor& b) { return load(sum, {.inputs = {{"a", three}, {"b", b}}}); };
+  CHECK_FALSE(is_static(offering(three).outputs()[0].shape()));
+  check_close(run(offering(floats({1}, {10})), {three, floats({1}, {10})})[0], floats({3}, {11, 12, 13}));
+  const Tensor two = floats({2}, {1, 2});
+  check_error(ErrorCode::shape_mismatch, {"m = 3"}, [&] { run(offering(two), {three, two}); });
+
+  const OnnxModel squeeze =
+      OnnxModel().input("x", DType::f32, {"m", "n"}).node("Squeeze", {"x"}, {"y"}).output("y");
+  const auto refused = [&](const onnx::LoadOptions& options) {
+    check_error(ErrorCode::unsupported, {"Squeeze"}, [&] { load(squeeze, options); });
+  };
+  const Tensor wide = three.reshape({1, 3});
+  CHECK(output_type(load(squeeze, {.inputs = {{"x", wide}}})) == "f32[3]");
+  refused({});
+  refused({.inputs = {{"x", three}}});
+  refused({.dims = {{"n", {0, 2}}}, .inputs = {{"x", wide}}});
+}
+
 TEST_CASE("RoBERTa's position ids count the tokens that are not padding") {
   const Graph graph = load(OnnxModel()
                                .input("ids", DType::i64, {"batch", "seq"})

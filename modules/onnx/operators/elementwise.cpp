@@ -2,11 +2,23 @@
 #include <cmath>
 
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 #include "sinter/modules/onnx/tensor_reader.hpp"
 
 namespace sinter::onnx {
 namespace {
+
+// Inputs that are to broadcast against each other.
+std::vector<GraphTensor> broadcast_together(std::vector<GraphTensor> inputs) {
+  for (std::size_t i = 1; i < inputs.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      inputs[i] = ready_to_stretch(inputs[i], inputs[j].shape());
+      inputs[j] = ready_to_stretch(inputs[j], inputs[i].shape());
+    }
+  }
+  return inputs;
+}
 
 template <GraphTensor (*function)(const Operand&)>
 Results unary(Call& call) {
@@ -15,14 +27,18 @@ Results unary(Call& call) {
 
 template <GraphTensor (*function)(const Operand&, const Operand&)>
 Results binary(Call& call) {
-  return function(call.input(0), call.input(1));
+  const std::vector<GraphTensor> x = broadcast_together({call.input(0), call.input(1)});
+  return function(x[0], x[1]);
 }
 
 template <GraphTensor (*function)(const Operand&, const Operand&)>
 Results variadic(Call& call) {
   const std::vector<GraphTensor> inputs = call.inputs();
   GraphTensor result = inputs.front();
-  for (const GraphTensor& input : std::span(inputs).subspan(1)) result = function(result, input);
+  for (const GraphTensor& input : std::span(inputs).subspan(1)) {
+    const std::vector<GraphTensor> x = broadcast_together({result, input});
+    result = function(x[0], x[1]);
+  }
   return result;
 }
 
@@ -49,12 +65,13 @@ Results import_mean(Call& call) {
   return cast(total / inputs.size(), dtype);
 }
 
-Results import_mod(Call& call) { return (call.flag("fmod") ? rem : mod)(call.input(0), call.input(1)); }
+Results import_mod(Call& call) { return call.flag("fmod") ? binary<rem>(call) : binary<mod>(call); }
 
 // Mixed operands meet in a type that holds them both, and the result has the base's.
 Results import_pow(Call& call) {
-  const GraphTensor base = call.input(0);
-  const GraphTensor exponent = call.input(1);
+  const std::vector<GraphTensor> x = broadcast_together({call.input(0), call.input(1)});
+  const GraphTensor& base = x[0];
+  const GraphTensor& exponent = x[1];
   DType work = base.dtype();
   if (exponent.dtype() != work) {
     if (is_float(work)) {
@@ -83,7 +100,10 @@ Results import_is_inf(Call& call) {
   return equal(x, positive ? HUGE_VAL : -HUGE_VAL);
 }
 
-Results import_where(Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
+Results import_where(Call& call) {
+  const std::vector<GraphTensor> x = broadcast_together({call.input(0), call.input(1), call.input(2)});
+  return where(x[0], x[1], x[2]);
+}
 
 Results import_clip_by_attributes(Call& call) {
   constexpr double largest = std::numeric_limits<float>::max();

@@ -67,8 +67,11 @@ class Pool {
   Dim overhanging_length(int i) const {
     const int stride = sliding_.strides[i];
     const Dim end = sliding_.before[i] + space_[i];
-    const Dim last = min(ceil_div(end + sliding_.after[i] - sliding_.reach(i), stride), (end - 1) / stride);
-    return max(last * stride + sliding_.reach(i), end);
+    const Dim reach = sliding_.reach(i);
+    const Dim last = ceil_div(end + sliding_.after[i] - reach, stride);
+    // It always does if it is this wide, and then the next layers' sizes stay simple.
+    if (provably_at_most(sliding_.after[i] + stride, reach)) return last * stride + reach;
+    return max(min(last, (end - 1) / stride) * stride + reach, end);
   }
 
   Shape space_;

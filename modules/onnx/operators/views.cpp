@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
 namespace sinter::onnx {
@@ -59,8 +60,8 @@ Results import_unsqueeze(Call& call) {
 
 // The tensor and the shape broadcast against each other.
 Results import_expand(Call& call) {
-  const GraphTensor x = call.input(0);
   Shape shape = call.input_dims(1);
+  const GraphTensor x = ready_to_stretch(call.input(0), shape);
   if (std::ssize(shape) < x.rank()) shape.insert(shape.begin(), x.rank() - shape.size(), 1);
   for (int back = 1; back <= x.rank(); ++back) {
     const Dim& own = x.shape().end()[-back];
