@@ -7,14 +7,15 @@ import tempfile
 from pathlib import Path
 
 import chart
+import decoding
 import report
 from command import measure_each
-from contender import Contender
-from measure import Method
+from contender import Contender, Files
+from measure import Method, Result, Work
 from options import built_program, parse_arguments
 from page import PAGE, page_with, replace_file
 from peers import PEERS
-from process import exit_on_error, output_of
+from process import BenchError, exit_on_error, output_of
 from workloads import EMPTY, WORKLOADS, prepare
 
 MARKER = "bench"
@@ -31,9 +32,20 @@ def choose_method(arguments: argparse.Namespace) -> Method:
 
 
 def main() -> None:
-    arguments = parse_arguments("tools/bench/run", __doc__, [workload.name for workload in WORKLOADS])
+    arguments = parse_arguments(
+        "tools/bench/run", __doc__, [workload.name for workload in WORKLOADS], rounds=2, seconds=0.5
+    )
     method = choose_method(arguments)
-    results = measure_each(arguments, MARKER, WORKLOADS, prepare, method.measure)
+    sinter_decode = built_program(arguments.build, "sinter_decode")
+
+    def measure(work: Work, files: Files, threads: int) -> Result:
+        if work.decodes:
+            return decoding.measure(method, sinter_decode, work, files, threads)
+        return method.measure(work, files, threads)
+
+    if arguments.isa and any(each.decodes and each.name in arguments.workloads for each in WORKLOADS):
+        raise BenchError("--isa does not apply to decoding. Leave that out with --workloads")
+    results = measure_each(arguments, MARKER, WORKLOADS, prepare, measure)
     with tempfile.TemporaryDirectory() as scratch:
         empty = prepare(EMPTY, Path(scratch))
         call_ms = {

@@ -3,7 +3,7 @@
 import json
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,8 @@ class Work:
     title: str
     _: KW_ONLY
     is_model: bool = False  # small kernels are reported apart
-    # What bounds its speed, if either does: its matrix products, or its inputs and outputs.
+    decodes: bool = False  # then its time and its bound are those of one token after the prompt
+    # What bounds its speed, if either does: its matrix products, or the bytes that it reads and writes.
     flops: int = 0
     bytes_moved: int = 0
 
@@ -63,6 +64,7 @@ class Method:
     limits_program: Path
     rounds: int
     seconds: float
+    compared: set[str] = field(default_factory=set)  # once each, as no thread count changes a result
 
     def compare_outputs(self, workload: Work, files: Files, threads: int) -> None:
         sinter, *peers = self.contenders
@@ -89,6 +91,8 @@ class Method:
         return Result(workload, threads, timings, limits)
 
     def measure(self, workload: Work, files: Files, threads: int) -> Result:
-        self.compare_outputs(workload, files, threads)
+        if workload.name not in self.compared:
+            self.compare_outputs(workload, files, threads)
+            self.compared.add(workload.name)
         timers = [partial(contender.time, files, threads) for contender in self.contenders]
         return self.alternate(workload, threads, timers)

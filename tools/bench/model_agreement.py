@@ -2,17 +2,19 @@
 
 import argparse
 import os
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from contender import Contender, disagreement, largest_share
+from contender import Contender, Files, disagreement, largest_share
 from exports import EXPORTERS, PUBLISHED, SMALL, Export, make_missing
 from numpy.typing import NDArray
 from options import add_build_option, built_program
 from peers import load_onnxruntime
-from process import BenchError, exit_on_error
+from process import BenchError, exit_on_error, output_of
 
 TOLERANCE = 1e-3
 # Between two samples, the first output must move by this many tolerances, or agreement would show little.
@@ -30,16 +32,19 @@ def check_sensitivity(firsts: Sequence[NDArray[Any]]) -> None:
         raise BenchError("the output hardly depends on the inputs")
 
 
-def compare(export: Export, sinter: Contender, threads: int) -> str:
+def compare(export: Export, sinter: Contender, threads: int, scratch: Path) -> str:
     cases = export.cases()
     if len(cases) < 2:
         raise BenchError(f"{export.folder} has fewer than two cases. Delete it")
+    # Imported once and without inputs, so that no size can be fixed to suit a case.
+    graph = scratch / "model.sg"
+    output_of([*sinter.program, "dump", export.model, "--after", "import", "-o", graph])
     firsts, worst = [], 0.0
     for number, files in enumerate(cases):
         inputs = {name: np.load(path) for name, path in files.inputs.items()}
         session = load_onnxruntime(onnxruntime, files.model, inputs, threads)
         session.call()
-        actual, expected = sinter.outputs(files, threads), session.outputs()
+        actual, expected = sinter.outputs(Files(graph, files.inputs), threads), session.outputs()
         if problem := disagreement(actual, expected, TOLERANCE):
             raise BenchError(f"in case {number}, {problem}")
         firsts.append(expected[0])
@@ -64,7 +69,9 @@ def main() -> None:
     failed = []
     for export in exports:
         try:
-            print(f"{export.name}: {compare(export, sinter, len(os.sched_getaffinity(0)))}", flush=True)
+            with tempfile.TemporaryDirectory() as scratch:
+                outcome = compare(export, sinter, len(os.sched_getaffinity(0)), Path(scratch))
+            print(f"{export.name}: {outcome}", flush=True)
         except BenchError as error:
             print(f"{export.name}: FAILED: {error}", flush=True)
             failed.append(export.name)

@@ -15,7 +15,9 @@ def add_build_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def parse_arguments(command: str, description: str, names: Sequence[str]) -> argparse.Namespace:
+def parse_arguments(
+    command: str, description: str, names: Sequence[str], rounds: int = 3, seconds: float = 1.0
+) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=command, description=description)
     cores = len(os.sched_getaffinity(0))
     add = parser.add_argument
@@ -23,11 +25,11 @@ def parse_arguments(command: str, description: str, names: Sequence[str]) -> arg
         "--workloads", nargs="+", choices=names, default=names, metavar="NAME", help=f"of: {', '.join(names)}"
     )
     add("--threads", nargs="+", type=int, default=[1, 2][:cores], metavar="N", help="default: 1 2")
-    add("--rounds", type=int, default=3, metavar="N", help="default: %(default)s")
+    add("--rounds", type=int, default=rounds, metavar="N", help="default: %(default)s")
     add(
         "--seconds",
         type=float,
-        default=1.0,
+        default=seconds,
         metavar="S",
         help="for a contender in a round; default: %(default)s",
     )

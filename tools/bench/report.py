@@ -67,6 +67,16 @@ def speed_table(kind: str, titles: Sequence[str], results: Sequence[Result]) -> 
     return table(header, rows)
 
 
+def memory_cell(size: int) -> str:
+    return figure(size / 2**20) if size else ""
+
+
+def decoding_sentence(titles: Sequence[str], result: Result) -> str:
+    rates = (f"{title} {figure(1e3 / result.median_ms(index))}" for index, title in enumerate(titles))
+    threads = f"{result.threads} thread{'' if result.threads == 1 else 's'}"
+    return f"{result.workload.title}, on {threads}, in tokens a second: {', '.join(rates)}."
+
+
 def cost_table(titles: Sequence[str], results: Sequence[Result]) -> str:
     header = ["Workload", "Threads"]
     header += [f"{title}: compile, ms" for title in titles] + [
@@ -77,7 +87,7 @@ def cost_table(titles: Sequence[str], results: Sequence[Result]) -> str:
             result.workload.title,
             str(result.threads),
             *(figure(statistics.median(each.compile_ms for each in rounds)) for rounds in result.timings),
-            *(figure(max(each.peak_rss_bytes for each in rounds) / 2**20) for rounds in result.timings),
+            *(memory_cell(max(each.peak_rss_bytes for each in rounds)) for rounds in result.timings),
         ]
         for result in results
     ]
@@ -90,6 +100,7 @@ def markdown(method: Method, results: Sequence[Result], call_ms: Mapping[str, fl
     for kind, is_model in (("Model", True), ("Small kernel", False)):
         if chosen := [result for result in results if result.workload.is_model == is_model]:
             parts.append(speed_table(kind, titles, chosen))
+    parts += [decoding_sentence(titles, result) for result in results if result.workload.decodes]
     parts += [
         f"{title} is called from Python. Its times include that call, which takes {figure(1e3 * ms)} µs "
         "on a model that does nothing."
