@@ -1,5 +1,5 @@
-// The host's version of codegen/cuda/prelude/intrinsics.cuh. It includes no header, since reading one would
-// take longer than compiling most kernels.
+// The host's version of codegen/cuda/prelude/intrinsics.cuh. It includes no header, since reading one would take
+// longer than compiling most kernels.
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
@@ -9,22 +9,19 @@ typedef short i16;
 typedef int i32;
 typedef long long i64;
 
-#define MATH_1(name)               \
+#define MATH_1(name) \
   extern "C" float name##f(float); \
-  extern "C" double name(double);  \
+  extern "C" double name(double); \
   inline float name(float x) { return name##f(x); }
-#define MATH_2(name)                      \
+#define MATH_2(name) \
   extern "C" float name##f(float, float); \
   extern "C" double name(double, double); \
   inline float name(float x, float y) { return name##f(x, y); }
-MATH_1(fabs)
-MATH_1(sqrt)
-MATH_1(floor)
-MATH_1(ceil) MATH_1(trunc) MATH_1(rint) MATH_1(nearbyint) MATH_1(round) MATH_1(exp) MATH_1(exp2) MATH_1(expm1)
-    MATH_1(log) MATH_1(log2) MATH_1(log1p) MATH_1(sin) MATH_1(cos) MATH_1(tan) MATH_1(asin) MATH_1(acos)
-        MATH_1(atan) MATH_1(sinh) MATH_1(cosh) MATH_1(tanh) MATH_1(asinh) MATH_1(acosh) MATH_1(atanh)
-            MATH_1(erf) MATH_1(erfc) MATH_2(pow) MATH_2(atan2) MATH_2(fmod) MATH_2(fmin) MATH_2(fmax)
-                MATH_2(copysign) extern "C" float fmaf(float, float, float);
+MATH_1(fabs) MATH_1(sqrt) MATH_1(floor) MATH_1(ceil) MATH_1(trunc) MATH_1(rint) MATH_1(nearbyint) MATH_1(round)
+MATH_1(exp) MATH_1(exp2) MATH_1(expm1) MATH_1(log) MATH_1(log2) MATH_1(log1p) MATH_1(sin) MATH_1(cos) MATH_1(tan)
+MATH_1(asin) MATH_1(acos) MATH_1(atan) MATH_1(sinh) MATH_1(cosh) MATH_1(tanh) MATH_1(asinh) MATH_1(acosh) MATH_1(atanh)
+MATH_1(erf) MATH_1(erfc) MATH_2(pow) MATH_2(atan2) MATH_2(fmod) MATH_2(fmin) MATH_2(fmax) MATH_2(copysign)
+extern "C" float fmaf(float, float, float);
 extern "C" double fma(double, double, double);
 inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
 
@@ -32,8 +29,7 @@ static const sinter::simulator::Hardware* hardware;
 
 #define KERNEL(threads) static void
 #define DEVICE_FUNCTION static inline
-#define SHARED_ARRAY(type, name, count) \
-  type* const name = (type*)hardware->shared_array(__COUNTER__, sizeof(type[count]))
+#define SHARED_ARRAY(type, name, count) type* const name = (type*)hardware->shared_array(__COUNTER__, sizeof(type[count]))
 #define UNROLL
 #define NO_UNROLL
 
@@ -76,13 +72,12 @@ DEVICE_FUNCTION void store_aligned(T* address, const T (&lanes)[N]) {
   __builtin_memcpy(address, lanes, sizeof lanes);
 }
 
-#define DEFINE_MMA(type)                                                                                   \
-  __attribute__((noinline)) DEVICE_FUNCTION void mma_##type(                                               \
-      float(&d)[4], const u32(&a)[4], const u32(&b)[2], const float(&c)[4], int line = __builtin_LINE()) { \
-    sinter::simulator::Fragments fragments = {                                                             \
-        {a[0], a[1], a[2], a[3]}, {b[0], b[1]}, {c[0], c[1], c[2], c[3]}};                                 \
-    hardware->mma(sinter::simulator::Operand::type, &fragments, line);                                     \
-    __builtin_memcpy(d, fragments.sums, sizeof d);                                                         \
+#define DEFINE_MMA(type) \
+  __attribute__((noinline)) DEVICE_FUNCTION void mma_##type(float (&d)[4], const u32 (&a)[4], const u32 (&b)[2], \
+                                                            const float (&c)[4], int line = __builtin_LINE()) { \
+    sinter::simulator::Fragments fragments = {{a[0], a[1], a[2], a[3]}, {b[0], b[1]}, {c[0], c[1], c[2], c[3]}}; \
+    hardware->mma(sinter::simulator::Operand::type, &fragments, line); \
+    __builtin_memcpy(d, fragments.sums, sizeof d); \
   }
 
 DEFINE_MMA(f16)
