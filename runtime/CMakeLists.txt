@@ -3,6 +3,10 @@ sinter_library(runtime
     cpu_runner.cpp executable.cpp kernel_abi.cpp launcher.cpp runner.cpp thread_pool.cpp
   LINK sinter::types Threads::Threads)
 
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+target_include_directories(sinter_runtime SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_sources(sinter_runtime PRIVATE cgroup.cpp context_pool.cpp dlpack.cpp)
+
 if(NOT SINTER_WITH_CUDA)
   target_sources(sinter_runtime PRIVATE cuda/absent.cpp)
   return()

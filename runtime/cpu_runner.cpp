@@ -24,11 +24,23 @@ std::shared_ptr<ThreadPool> pool_for(const ContextOptions& options) {
   return make_thread_pool(options.threads == 0 ? available_threads() : options.threads);
 }
 
+std::shared_ptr<std::byte> allocate_from(std::pmr::memory_resource* allocator, std::int64_t bytes) {
+  if (allocator == nullptr) return allocate_bytes(bytes);
+  const std::size_t size = std::max<std::int64_t>(bytes, 1);
+  try {
+    return {static_cast<std::byte*>(allocator->allocate(size, memory_alignment)),
+            [allocator, size](std::byte* block) { allocator->deallocate(block, size, memory_alignment); }};
+  } catch (const std::bad_alloc&) {
+    fail(ErrorCode::out_of_memory, "the context's allocator cannot give {} bytes", size);
+  }
+}
+
 class CpuRunner final : public Runner {
  public:
   CpuRunner(std::shared_ptr<const Program> compiled, const ContextOptions& options)
       : Runner(std::move(compiled), options),
         launcher_(pool_for(options)),
+        allocator_(options.allocator),
         launches_(program().steps.size()),
         state_buffers_(signature().state.size()) {
     for (const Step& step : program().steps) buffers_.resize(std::max(buffers_.size(), step.buffers.size()));
@@ -46,6 +58,7 @@ class CpuRunner final : public Runner {
   void launch_until(std::size_t end, Inputs inputs, Outputs outputs, const Bindings& bindings);
 
   Launcher launcher_;
+  std::pmr::memory_resource* allocator_;
   std::vector<Launch> launches_;
   std::vector<std::byte*> state_buffers_;
   bool prepared_ = false;  // whether the slots and `launches_` hold for `symbol_values()`
@@ -77,9 +90,10 @@ void CpuRunner::reserve(const Bindings& bindings) {
   }
   if (const std::int64_t needed = checked_add(tensor_bytes, scratch_bytes);
       needed > arena_bytes_ || !arena_) {
+    announce_arena(needed);
     arena_.reset();  // first, so that the old and the new are never held together
     arena_bytes_ = 0;
-    arena_ = allocate_bytes(needed);
+    arena_ = allocate_from(allocator_, needed);
     arena_bytes_ = needed;
   }
   for (Launch& launch : launches_) launch.scratch = arena_.get() + tensor_bytes;
@@ -108,16 +122,18 @@ void CpuRunner::launch(std::size_t step, const Bindings& bindings) {
     launches_[step].scratch_bytes = sizes.scratch_bytes.evaluate(bindings);
   }
   const Clock::time_point start = profiling() ? Clock::now() : Clock::time_point();
-  if (const Workspace* failed = launcher_.run(launches_[step])) {
+  if (const Workspace* failed = launcher_.run(launches_[step], stop())) {
     const IndexCheck& check = program().steps[step].checks.at(failed->failed_check);
     throw Error(ErrorCode::index_out_of_range, describe_failure(check, failed->failed_index, bindings));
   }
+  if (launcher_.stopped()) throw Stopped();
   if (profiling()) add_to_profile(step, std::chrono::duration<double>(Clock::now() - start).count());
 }
 
 void CpuRunner::launch_until(std::size_t end, Inputs inputs, Outputs outputs, const Bindings& bindings) {
   const StandardFloatMode float_mode;
   while (steps_begun_ < end) {
+    check_stop();
     std::ranges::transform(program().steps[steps_begun_].buffers, buffers_.begin(),
                            [&](const BufferRef& buffer) { return address(buffer, inputs, outputs); });
     launch(steps_begun_++, bindings);

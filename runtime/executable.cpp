@@ -40,7 +40,12 @@ Runner& Context::runner() const {
 }
 
 void Context::run(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs) {
-  runner().run(inputs, outputs);
+  runner().run(inputs, outputs, nullptr);
+}
+
+bool Context::try_run(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs,
+                      const StopCondition& stop) {
+  return runner().run(inputs, outputs, &stop);
 }
 
 std::vector<Tensor> Context::run(std::span<const Tensor> inputs) {

@@ -1,8 +1,13 @@
 // A compiled graph, and the contexts that run it.
 #pragma once
 
+#include <filesystem>
+#include <memory_resource>
+
 #include "sinter/graph/types/signature.hpp"
 #include "sinter/graph/types/state.hpp"
+#include "sinter/runtime/log.hpp"
+#include "sinter/runtime/stop.hpp"
 #include "sinter/runtime/thread_pool.hpp"
 
 namespace sinter {
@@ -19,10 +24,14 @@ struct ContextOptions {
   // What runs read and update. Tensors that it lacks are added, with the values that they had at compile
   // time. By default each context has a State of its own.
   std::optional<State> state;
+  // Sizes that need a larger arena are refused as `out_of_memory`, before anything runs.
+  std::optional<std::int64_t> max_arena_bytes;
+  LogSink log;
 
   // On the CPU.
-  int threads = 0;                   // 0 for all available processors
-  std::shared_ptr<ThreadPool> pool;  // used instead of threads of the context's own
+  int threads = 0;                                 // 0 for `available_threads()`
+  std::shared_ptr<ThreadPool> pool;                // used instead of threads of the context's own
+  std::pmr::memory_resource* allocator = nullptr;  // gives the arena, and outlives the context
 
   // On a GPU.
   void* stream = nullptr;  // a cudaStream_t that outlives the context, used instead of a stream of its own
@@ -43,6 +52,9 @@ class Executable {
   int kernel_count() const;
 
   Context make_context(const ContextOptions& options = {}) const;
+
+  // Writes an artifact, whole or not at all. It must have been compiled as `savable`, or loaded from one.
+  void save(const std::filesystem::path& path) const;
 
  private:
   std::shared_ptr<const Program> program_;
@@ -69,7 +81,11 @@ class Context {
   // buffer; after a failed run its contents are unspecified. On the CPU it allocates nothing unless the
   // arena must grow. On a GPU, a run whose buffers are all in device memory may return before it is complete.
   void run(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs);
-  // The same, into new tensors.
+  // The same, unless `stop` comes to hold first. Then it returns false, the outputs are unspecified, and the
+  // state is either unchanged or marked invalid. Kernels that a GPU has been given are not called back.
+  [[nodiscard]] bool try_run(std::span<const TensorView> inputs, std::span<const MutableTensorView> outputs,
+                             const StopCondition& stop);
+  // As `run`, into new tensors.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
   std::vector<Tensor> run(const NamedTensors& inputs);
   // The shapes of the last run's outputs. One that is smaller than its buffer lies densely at the buffer's

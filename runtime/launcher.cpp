@@ -15,6 +15,8 @@ constexpr std::int64_t work_per_claim = 4'000;
 // A claim takes this fraction of what is left of a share: large runs first, and small ones to even out the
 // end.
 constexpr std::int64_t claim_divisor = 3;
+// Vector instructions (about a millisecond) between two looks at a stop condition.
+constexpr std::int64_t work_per_look = 4'000'000;
 
 // A thread's scratch keeps its contents between the calls of one launch. Its first word starts as 0, so that
 // a kernel can note there what the rest holds.
@@ -32,9 +34,11 @@ int Launcher::workers_for(const Launch& launch) const {
                                                    std::ssize(workers_)));
 }
 
-const Workspace* Launcher::run(const Launch& launch) {
+const Workspace* Launcher::run(const Launch& launch, const StopCondition* stop) {
+  stopped_.store(false, std::memory_order_relaxed);
   if (launch.tasks == 0) return nullptr;
   launch_ = &launch;
+  stop_ = launch.work > work_per_look ? stop : nullptr;
   active_ = workers_for(launch);
   for (int i = 0; i < active_; ++i) {
     Worker& worker = workers_[i];
@@ -42,13 +46,15 @@ const Workspace* Launcher::run(const Launch& launch) {
     worker.end = launch.tasks * (i + 1) / active_;
     worker.workspace = {.scratch = launch.scratch + i * launch.scratch_bytes, .library = library_routines()};
   }
-  if (active_ == 1) {
+  if (active_ == 1 && stop_ == nullptr) {
     start_scratch(launch, workers_[0].workspace);
     launch.kernel(launch.buffers, launch.symbols, 0, launch.tasks, &workers_[0].workspace);
   } else {
-    least_claim_ = 1 + work_per_claim / std::max<std::int64_t>(launch.work / launch.tasks, 1);
-    pool_->run(
-        active_, [](void* self, int worker) noexcept { static_cast<Launcher*>(self)->work(worker); }, this);
+    const std::int64_t work_per_task = std::max<std::int64_t>(launch.work / launch.tasks, 1);
+    least_claim_ = 1 + work_per_claim / work_per_task;
+    most_claim_ = stop_ == nullptr ? launch.tasks : 1 + work_per_look / work_per_task;
+    const auto job = [](void* self, int worker) noexcept { static_cast<Launcher*>(self)->work(worker); };
+    active_ == 1 ? work(0) : pool_->run(active_, job, this);
   }
   for (int i = 0; i < active_; ++i) {
     if (workers_[i].workspace.failed_check != Workspace::no_fault) return &workers_[i].workspace;
@@ -63,8 +69,10 @@ void Launcher::work(int worker) {
     Worker& share = workers_[(worker + i) % active_];
     std::int64_t begin = share.next.load(std::memory_order_relaxed);
     while (begin < share.end) {
-      const std::int64_t end =
-          std::min(share.end, begin + std::max(least_claim_, (share.end - begin) / claim_divisor));
+      if (stop_ != nullptr && stop_->holds()) return stopped_.store(true, std::memory_order_relaxed);
+      const std::int64_t claim =
+          std::min(most_claim_, std::max(least_claim_, (share.end - begin) / claim_divisor));
+      const std::int64_t end = std::min(share.end, begin + claim);
       if (!share.next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
       launch_->kernel(launch_->buffers, launch_->symbols, begin, end, &workers_[worker].workspace);
       begin = end;

@@ -6,6 +6,7 @@
 
 #include "sinter/graph/types/memory.hpp"
 #include "sinter/runtime/kernel_abi.hpp"
+#include "sinter/runtime/stop.hpp"
 #include "sinter/runtime/thread_pool.hpp"
 
 namespace sinter {
@@ -28,8 +29,11 @@ class Launcher {
 
   // How many threads are worth waking for it.
   int workers_for(const Launch& launch) const;
-  // Returns the workspace of a worker whose index check failed, or null.
-  const Workspace* run(const Launch& launch);
+  // Returns the workspace of a worker whose index check failed, or null. A long launch looks at `stop`, if
+  // there is one, as it goes.
+  const Workspace* run(const Launch& launch, const StopCondition* stop);
+  // Whether the last launch left tasks undone for that reason.
+  bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
 
  private:
   struct alignas(memory_alignment) Worker {
@@ -45,6 +49,9 @@ class Launcher {
   const Launch* launch_ = nullptr;
   int active_ = 0;
   std::int64_t least_claim_ = 1;
+  std::int64_t most_claim_ = 1;
+  const StopCondition* stop_ = nullptr;
+  std::atomic<bool> stopped_ = false;
 };
 
 }  // namespace sinter

@@ -21,15 +21,19 @@ std::size_t steps_before_first_found_size(const Program& program) {
 Runner::Runner(std::shared_ptr<const Program> program, const ContextOptions& options)
     : program_(std::move(program)),
       state_(*program_, options.state),
+      max_arena_bytes_(options.max_arena_bytes),
+      log_(options.log),
       symbols_(signature().symbols()),
       symbol_values_(symbols_.size() + signature().found_sizes.size()),
       slot_offsets_(program_->slot_bytes.size()),
       first_late_step_(steps_before_first_found_size(*program_)) {
+  if (max_arena_bytes_.value_or(0) < 0)
+    fail(ErrorCode::invalid_argument, "max_arena_bytes cannot be negative, but is {}", *max_arena_bytes_);
   for (const Dim& symbol : symbols_) bindings_.set(*symbol.symbol_name(), 0);
   spans_.reserve(signature().inputs.size() + signature().outputs.size());
 }
 
-void Runner::run(Inputs inputs, Outputs outputs) {
+bool Runner::run(Inputs inputs, Outputs outputs, const StopCondition* stop) {
   succeeded_ = false;
   signature().bind(inputs, bindings_);
   check_outputs(outputs);
@@ -37,8 +41,27 @@ void Runner::run(Inputs inputs, Outputs outputs) {
   const StateStore::Lock lock = state_.lock();
   state_.check_folded();
   std::ranges::fill(std::span(symbol_values_).subspan(symbols_.size()), 0);
-  execute(inputs, outputs, bindings_);
+  if (stop != nullptr && stop->holds()) return false;
+  stop_ = stop;
+  try {
+    execute(inputs, outputs, bindings_);
+  } catch (const Stopped&) {
+    return false;
+  }
   succeeded_ = true;
+  return true;
+}
+
+void Runner::announce_arena(std::int64_t bytes) const {
+  if (max_arena_bytes_ && bytes > *max_arena_bytes_) {
+    std::vector<std::string> sizes;
+    sizes.reserve(symbols_.size());
+    for (std::size_t i = 0; i < symbols_.size(); ++i)
+      sizes.push_back(fmt::format("{} = {}", symbols_[i], symbol_values_[i]));
+    fail(ErrorCode::out_of_memory, "a run{}{} needs an arena of {} bytes, but max_arena_bytes is {}",
+         sizes.empty() ? "" : " with ", fmt::join(sizes, ", "), bytes, *max_arena_bytes_);
+  }
+  if (log_) log_(LogLevel::info, fmt::format("the arena grows from {} to {} bytes", arena_bytes(), bytes));
 }
 
 std::vector<Extents> Runner::output_shapes() const {
@@ -51,6 +74,7 @@ std::vector<Extents> Runner::output_shapes() const {
 }
 
 void Runner::do_host_step(const HostStep& step, std::span<void* const> buffers) {
+  check_stop();
   if (!step.found_size) return call(step, buffers);
   std::int64_t value = 0;
   std::memcpy(&value, buffers.front(), sizeof value);
@@ -59,14 +83,15 @@ void Runner::do_host_step(const HostStep& step, std::span<void* const> buffers) 
 }
 
 void Runner::call(const HostStep& step, std::span<void* const> buffers) {
-  std::vector<Extents> extents;
-  std::vector<TensorView> operands;
-  extents.reserve(buffers.size());
-  operands.reserve(buffers.size());
-  for (const TensorType& type : step.types) extents.push_back(evaluate(type.shape, bindings_));
-  for (std::size_t i = 0; i + 1 < buffers.size(); ++i)
-    operands.push_back({step.types[i].dtype, extents[i], buffers[i]});
-  const MutableTensorView result{step.types.back().dtype, extents.back(), buffers.back()};
+  if (call_extents_.size() < buffers.size()) call_extents_.resize(buffers.size());
+  call_operands_.clear();
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    Extents& extents = call_extents_[i];
+    extents.clear();
+    for (const Dim& dim : step.types[i].shape) extents.push_back(dim.evaluate(bindings_));
+    if (i + 1 < buffers.size()) call_operands_.push_back({step.types[i].dtype, extents, buffers[i]});
+  }
+  const MutableTensorView result{step.types.back().dtype, call_extents_[buffers.size() - 1], buffers.back()};
   const std::int64_t bytes = byte_count(result.dtype, result.extents);
   if (!step.function) {
     if (bytes == 0) return;  // a tap that has been through graph text
@@ -75,7 +100,7 @@ void Runner::call(const HostStep& step, std::span<void* const> buffers) {
   if (bytes > 0) std::memset(result.data, 0, bytes);
   in_callback_ = true;
   try {
-    (*step.function)(operands, result);
+    (*step.function)(call_operands_, result);
   } catch (...) {
     in_callback_ = false;
     throw;
@@ -84,8 +109,9 @@ void Runner::call(const HostStep& step, std::span<void* const> buffers) {
 }
 
 void Runner::note_failure(std::size_t steps_begun) const {
-  if (std::ranges::any_of(std::span(program_->steps).first(steps_begun), &Step::updates_state))
-    state_.lose_updated();
+  if (std::ranges::none_of(std::span(program_->steps).first(steps_begun), &Step::updates_state)) return;
+  state_.lose_updated();
+  if (log_) log_(LogLevel::warning, "a run ended while it was updating the state, which is now invalid");
 }
 
 void Runner::check_outputs(Outputs outputs) const {

@@ -16,7 +16,8 @@ class Runner {
 
   const Signature& signature() const { return program_->signature; }
   const BoundState& state() const { return state_; }
-  void run(Inputs inputs, Outputs outputs);
+  // Returns false if `stop`, which may be null, has ended the run.
+  bool run(Inputs inputs, Outputs outputs, const StopCondition* stop);
   // Whether a function of the user's has been called by the run, and has not returned.
   bool in_callback() const { return in_callback_; }
   std::vector<Extents> output_shapes() const;
@@ -47,6 +48,16 @@ class Runner {
   // `buffers` are the step's, in host memory.
   void do_host_step(const HostStep& step, std::span<void* const> buffers);
 
+  // What `execute` throws to give up because of `stop()`.
+  struct Stopped : std::exception {};
+  const StopCondition* stop() const { return stop_; }
+  void check_stop() const {
+    if (stop_ != nullptr && stop_->holds()) throw Stopped();
+  }
+
+  // To be called before the arena grows. Throws if that is more than the options allow.
+  void announce_arena(std::int64_t bytes) const;
+
   // For a run that has failed, in which only so many steps may have done anything.
   void note_failure(std::size_t steps_begun) const;
 
@@ -67,14 +78,21 @@ class Runner {
 
   std::shared_ptr<const Program> program_;
   BoundState state_;
+  std::optional<std::int64_t> max_arena_bytes_;
+  LogSink log_;
   std::vector<Dim> symbols_;
   Bindings bindings_;
-  std::vector<BufferSpan> spans_;  // kept, so that a run allocates nothing
   std::vector<std::int64_t> symbol_values_;
   std::vector<std::int64_t> slot_offsets_;
   std::size_t first_late_step_;
-  bool succeeded_ = false;  // the last run
+  const StopCondition* stop_ = nullptr;  // of the run at hand
+  bool succeeded_ = false;               // the last run
   bool in_callback_ = false;
+
+  // Kept, so that a run allocates nothing.
+  std::vector<BufferSpan> spans_;
+  std::vector<Extents> call_extents_;
+  std::vector<TensorView> call_operands_;
 
   bool profiling_ = false;
   std::vector<KernelTime> profile_;

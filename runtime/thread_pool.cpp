@@ -3,12 +3,15 @@
 #include <atomic>
 #include <chrono>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include <pthread.h>
 #include <sched.h>
 
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/memory.hpp"
+#include "sinter/runtime/cgroup.hpp"
 
 namespace sinter {
 namespace {
@@ -58,11 +61,27 @@ int current_processor() { return 0; }
 void leave_processor(int) {}
 #endif
 
+// How many forks lie between this process and the one that first asked.
+int fork_depth() {
+  static std::atomic<int> depth = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+  return depth.load(std::memory_order_relaxed);
+}
+
+int allowed_processors() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max<int>(std::thread::hardware_concurrency(), 1);
+}
+
 class ForkJoinPool final : public ThreadPool {
  public:
   explicit ForkJoinPool(int threads) : helpers_(threads - 1) {}
 
   ~ForkJoinPool() override {
+    forget_parents_threads();
     for (Helper& helper : helpers_) {
       if (!helper.thread.joinable()) continue;
       post(helper, State::stop);
@@ -77,6 +96,7 @@ class ForkJoinPool final : public ThreadPool {
       for (int worker = 0; worker < workers; ++worker) job(data, worker);
       return;
     }
+    forget_parents_threads();
     caller_processor_.store(current_processor(), std::memory_order_relaxed);
     job_ = job;
     data_ = data;
@@ -99,6 +119,13 @@ class ForkJoinPool final : public ThreadPool {
   static void post(Helper& helper, State state) {
     helper.state.store(state);
     helper.state.notify_all();
+  }
+
+  // A child inherits the handles but not the threads, so it can neither join nor detach them.
+  void forget_parents_threads() {
+    if (std::exchange(fork_depth_, fork_depth()) == fork_depth()) return;
+    for (Helper& helper : helpers_) std::construct_at(&helper);
+    started_ = 0;
   }
 
   // Threads start when first needed, so a context that only runs small kernels never has any. Returns how
@@ -145,6 +172,7 @@ class ForkJoinPool final : public ThreadPool {
 
   std::vector<Helper> helpers_;
   int started_ = 0;
+  int fork_depth_ = fork_depth();
   std::atomic<bool> busy_ = false;
   std::atomic<int> caller_processor_ = 0;
   Job job_ = nullptr;
@@ -160,12 +188,10 @@ std::shared_ptr<ThreadPool> make_thread_pool(int threads) {
   return std::make_shared<ForkJoinPool>(threads);
 }
 
+// Rounded down: a kernel waits for its slowest thread, so one that is throttled costs more than it gives.
 int available_threads() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return std::max<int>(std::thread::hardware_concurrency(), 1);
+  static const double quota = cpu_quota().value_or(most_threads);
+  return static_cast<int>(std::clamp<double>(quota, 1, allowed_processors()));
 }
 
 }  // namespace sinter

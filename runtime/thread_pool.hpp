@@ -19,10 +19,12 @@ class ThreadPool {
 };
 
 // Sinter's own pool of `threads - 1` threads beside the caller. They spin briefly after a job, then sleep.
-// Contexts may share it: a caller that finds it busy does the whole job itself.
+// Contexts may share it: a caller that finds it busy does the whole job itself. In a forked child it
+// starts its threads anew.
 std::shared_ptr<ThreadPool> make_thread_pool(int threads);
 
-// The processors that this process may run on.
+// The processors that the calling thread may run on, or the whole ones in the cgroup's quota if those are
+// fewer. At least 1. The quota is read once.
 int available_threads();
 
 }  // namespace sinter

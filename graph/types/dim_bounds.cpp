@@ -1,7 +1,7 @@
 // What can be proved about a Dim's value, and the minima and maxima that depend on it.
 #include <algorithm>
 
-#include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/graph/types/dim_ranges.hpp"
 #include "sinter/graph/types/error.hpp"
 
 namespace sinter {
@@ -30,16 +30,52 @@ std::int64_t add_ends(std::int64_t a, std::int64_t b, std::int64_t loose) {
   return is_infinite(a) || is_infinite(b) || __builtin_add_overflow(a, b, &sum) ? loose : sum;
 }
 
-Interval bounds_of(const Dim::Term& term) {
+constexpr auto declared_bounds = [](const Dim::Atom& atom) { return atom.bounds; };
+
+template <typename OfAtom>
+Interval bounds_of(const Dim::Term& term, const OfAtom& of_atom) {
   Interval product{term.coefficient, term.coefficient};
   for (const AtomRef& atom : term.factors) {
-    const auto [low, high] = std::minmax({saturating_multiply(product.low, atom->bounds.low),
-                                          saturating_multiply(product.low, atom->bounds.high),
-                                          saturating_multiply(product.high, atom->bounds.low),
-                                          saturating_multiply(product.high, atom->bounds.high)});
+    const Interval factor = of_atom(*atom);
+    const auto [low, high] = std::minmax(
+        {saturating_multiply(product.low, factor.low), saturating_multiply(product.low, factor.high),
+         saturating_multiply(product.high, factor.low), saturating_multiply(product.high, factor.high)});
     product = {low, high};
   }
   return product;
+}
+
+template <typename OfAtom>
+Interval bounds_of(const Dim& dim, const OfAtom& of_atom) {
+  Interval sum{dim.constant(), dim.constant()};
+  for (const Dim::Term& term : dim.terms()) {
+    const Interval part = bounds_of(term, of_atom);
+    sum = {add_ends(sum.low, part.low, -infinity), add_ends(sum.high, part.high, infinity)};
+  }
+  return sum;
+}
+
+// Of an atom that is no symbol, whose operands lie in `x` and `y`.
+Interval operation_bounds(const Dim::Atom& atom, Interval x, Interval y) {
+  if (atom.kind == Kind::minimum) return {std::min(x.low, y.low), std::min(x.high, y.high)};
+  if (atom.kind == Kind::maximum) return {std::max(x.low, y.low), std::max(x.high, y.high)};
+  if (is_infinite(x.low) || is_infinite(x.high)) return atom.bounds;
+  if (x.low == x.high && y.low == y.high) {
+    const std::int64_t value =
+        (atom.kind == Kind::quotient ? Dim(x.low) / y.low : Dim(x.low) % y.low).value();
+    return {value, value};
+  }
+  if (y.low < 0) return atom.bounds;
+  if (atom.kind == Kind::remainder) {
+    const std::int64_t most = is_infinite(y.high) ? infinity : std::max<std::int64_t>(y.high - 1, 0);
+    return {0, x.low < 0 ? most : std::min(most, x.high)};
+  }
+  // The extremes lie at the corners. Dividing by 0 gives 0, so 1 is a corner too.
+  const std::int64_t least = std::max<std::int64_t>(y.low, 1);
+  const auto [low, high] =
+      std::minmax({floor_divide(x.low, y.low), floor_divide(x.low, least), floor_divide(x.low, y.high),
+                   floor_divide(x.high, least), floor_divide(x.high, y.high)});
+  return {low, high};
 }
 
 // Expressions that `atom` is known not to exceed (`above`) or not to fall below.
@@ -61,7 +97,7 @@ bool provably_non_negative(const Dim& dim, int depth) {
     for (std::size_t i = 0; i < term.factors.size(); ++i) {
       Dim::Term rest = term;
       rest.factors.erase(rest.factors.begin() + i);
-      const Interval weight = bounds_of(rest);
+      const Interval weight = bounds_of(rest, declared_bounds);
       if (weight.low < 0 && weight.high > 0) continue;
       const std::vector<Dim> bounds = symbolic_bounds(*term.factors[i], weight.high <= 0);
       if (bounds.empty()) continue;
@@ -87,13 +123,13 @@ Dim extremum(Kind kind, Dim a, Dim b) {
 
 }  // namespace
 
-Interval Dim::bounds() const {
-  Interval sum{constant_, constant_};
-  for (const Term& term : terms()) {
-    const Interval part = bounds_of(term);
-    sum = {add_ends(sum.low, part.low, -infinity), add_ends(sum.high, part.high, infinity)};
-  }
-  return sum;
+Interval Dim::bounds() const { return bounds_of(*this, declared_bounds); }
+
+Interval bounds_within(const Dim& dim, const std::function<Interval(const Dim::Atom&)>& of_symbol) {
+  return bounds_of(dim, [&](const Dim::Atom& atom) {
+    if (atom.kind == Kind::symbol) return of_symbol(atom);
+    return operation_bounds(atom, bounds_within(atom.left, of_symbol), bounds_within(atom.right, of_symbol));
+  });
 }
 
 bool provably_at_most(const Dim& a, const Dim& b) {

@@ -1,5 +1,6 @@
 #include "sinter/graph/types/run_sizes.hpp"
 
+#include "sinter/graph/types/dim_ranges.hpp"
 #include "sinter/graph/types/format.hpp"
 
 namespace sinter {
@@ -12,9 +13,7 @@ std::vector<Dim> all_symbols(const Signature& signature) {
 
 std::size_t sizes_needed(const Signature& signature, const Dim& dim) {
   std::size_t needed = signature.found_sizes.size();
-  if (needed == 0) return 0;
-  const std::vector<Dim> symbols = dim.symbols();
-  while (needed > 0 && std::ranges::count(symbols, signature.found_sizes[needed - 1].symbol) == 0) --needed;
+  while (needed > 0 && !mentions(dim, *signature.found_sizes[needed - 1].symbol.symbol_name())) --needed;
   return needed;
 }
 
@@ -63,8 +62,13 @@ SizeLimits::SizeLimits(const Signature& signature, const Bindings& bindings)
     : signature_(signature), bindings_(bindings) {
   for (const auto& [symbol, most] : signature.found_sizes) {
     const Interval bounds = symbol.bounds();
-    narrowed_.push_back(Dim::symbol(std::string(*symbol.symbol_name()),
-                                    {bounds.low, std::clamp(of(most), bounds.low, bounds.high)}));
+    const std::int64_t limit = std::clamp(of(most), bounds.low, bounds.high);
+    if (count_ < first_limits_.size()) {
+      first_limits_[count_] = limit;
+    } else {
+      later_limits_.push_back(limit);
+    }
+    ++count_;
   }
 }
 
@@ -72,12 +76,16 @@ SizeLimits::SizeLimits(const Signature& signature, const Bindings& bindings)
 // through.
 std::int64_t SizeLimits::of(const Dim& dim) const {
   if (sizes_needed(signature_, dim) == 0) return dim.evaluate(bindings_);
-  const Dim range = dim.substitute([&](std::string_view name) -> std::optional<Dim> {
-    const auto found = std::ranges::find(narrowed_, name, &Dim::symbol_name);
-    if (found != narrowed_.end()) return *found;
-    return bindings_.find(name);
-  });
-  const std::int64_t high = range.bounds().high;
+  const auto of_symbol = [this](const Dim::Atom& symbol) -> Interval {
+    for (std::size_t i = 0; i < count_; ++i) {
+      if (signature_.found_sizes[i].symbol.symbol_name() != symbol.name) continue;
+      const std::size_t first = first_limits_.size();
+      return {symbol.bounds.low, i < first ? first_limits_[i] : later_limits_[i - first]};
+    }
+    const std::optional<std::int64_t> value = bindings_.find(symbol.name);
+    return value ? Interval{*value, *value} : symbol.bounds;
+  };
+  const std::int64_t high = bounds_within(dim, of_symbol).high;
   if (high == Interval::unbounded)
     fail(ErrorCode::unsupported, "the size {} has no upper bound to plan memory by", dim);
   return std::max<std::int64_t>(high, 0);

@@ -24,7 +24,7 @@ void find_size(const Signature& signature, std::size_t number, std::int64_t valu
 std::string describe_symbols(std::span<const Dim> dims, const Bindings& bindings);
 
 // The most that sizes can be in a run, whatever it finds. For a graph that finds none, these are the sizes
-// themselves and nothing is allocated.
+// themselves. It allocates nothing, unless the graph finds more than 16.
 class SizeLimits {
  public:
   // Both must outlive it. Only the inputs' symbols are read from `bindings`.
@@ -37,7 +37,10 @@ class SizeLimits {
  private:
   const Signature& signature_;
   const Bindings& bindings_;
-  std::vector<Dim> narrowed_;  // each found size, with the bounds that these inputs leave it
+  // The most that these inputs let each of the first `count_` found sizes be.
+  std::size_t count_ = 0;
+  std::array<std::int64_t, 16> first_limits_;
+  std::vector<std::int64_t> later_limits_;
 };
 
 }  // namespace sinter

@@ -181,6 +181,7 @@ void CudaRunner::place_ports() {
 }
 
 void CudaRunner::grow_arena(std::int64_t bytes) {
+  announce_arena(bytes);
   if (in_flight_) driver_.check(driver_.synchronize_stream(stream_), "finish a run");
   graphs_.clear();
   arena_.reset();  // first, so that the old and the new are never held together

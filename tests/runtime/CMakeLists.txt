@@ -1,4 +1,7 @@
-sinter_test(thread_pool SOURCES thread_pool_test.cpp LINK sinter::runtime)
+sinter_test(thread_pool SOURCES cgroup_test.cpp launcher_test.cpp thread_pool_test.cpp LINK sinter_runtime)
+sinter_test(dlpack SOURCES dlpack_test.cpp LINK sinter_runtime)
+target_include_directories(test_dlpack SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+add_subdirectory(serving)
 if(SINTER_WITH_LLVM)
   sinter_test(context SOURCES context_test.cpp LINK sinter::codegen)
 endif()

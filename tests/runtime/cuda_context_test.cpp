@@ -28,6 +28,12 @@ TEST_CASE_FIXTURE(Simulated, "host buffers of any size are copied in and out") {
     CHECK(run_from_host(context, ids) == looked_up(ids));
 }
 
+TEST_CASE_FIXTURE(Simulated, "the cap on the arena holds on a GPU") {
+  Context context = compile_lookup().make_context({.max_arena_bytes = 4096});
+  CHECK_ERROR(run_from_host(context, Ids(700, 4)), out_of_memory, "max_arena_bytes is 4096");
+  CHECK(run_from_host(context, Ids{2, 0}) == looked_up(Ids{2, 0}));
+}
+
 TEST_CASE_FIXTURE(Simulated, "device buffers need no alignment beyond their elements'") {
   Graph cx;
   (cx.input("x", {4}) * 2).retrieve("y");
