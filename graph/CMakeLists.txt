@@ -5,6 +5,8 @@ sinter_library(types
     types/dim_bounds.cpp
     types/dim_division.cpp
     types/dtype.cpp
+    types/files/mapped_file.cpp
+    types/files/write_file.cpp
     types/memory.cpp
     types/printable.cpp
     types/quote.cpp

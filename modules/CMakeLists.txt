@@ -3,8 +3,6 @@ find_package(nlohmann_json REQUIRED)
 
 sinter_library(modules
   SOURCES
-    files/mapped_file.cpp
-    files/write_file.cpp
     nn/call.cpp
     nn/growing_state.cpp
     nn/init.cpp

@@ -1,8 +1,8 @@
 // Turns TensorProtos into Tensors, wherever their data lies.
 #pragma once
 
+#include "sinter/graph/types/files/mapped_file.hpp"
 #include "sinter/graph/types/tensor.hpp"
-#include "sinter/modules/files/mapped_file.hpp"
 #include "sinter/modules/onnx/proto.hpp"
 
 namespace sinter::onnx {

@@ -4,11 +4,11 @@
 #include <charconv>
 
 #include "sinter/graph/ir/ops/strided.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/memory.hpp"
 #include "sinter/graph/types/quote.hpp"
-#include "sinter/modules/files/mapped_file.hpp"
-#include "sinter/modules/files/write_file.hpp"
 
 namespace sinter::npy {
 namespace {

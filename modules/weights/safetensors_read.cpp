@@ -2,9 +2,9 @@
 #include <cstring>
 #include <list>
 
+#include "sinter/graph/types/files/mapped_file.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
-#include "sinter/modules/files/mapped_file.hpp"
 #include "sinter/modules/weights/safetensors_json.hpp"
 
 namespace sinter::safetensors {

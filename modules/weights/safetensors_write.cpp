@@ -2,10 +2,10 @@
 #include <set>
 
 #include "sinter/graph/types/dim_terms.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/memory.hpp"
-#include "sinter/modules/files/mapped_file.hpp"
-#include "sinter/modules/files/write_file.hpp"
 #include "sinter/modules/weights/safetensors_json.hpp"
 
 namespace sinter::safetensors {

@@ -5,9 +5,9 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "sinter/graph/types/files/mapped_file.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
-#include "sinter/modules/files/mapped_file.hpp"
 
 namespace sinter::zoo {
 namespace {

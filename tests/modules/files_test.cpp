@@ -1,6 +1,6 @@
 // Mapped files, whole-file writes, and .npy files.
-#include "sinter/modules/files/mapped_file.hpp"
-#include "sinter/modules/files/write_file.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/modules/weights/npy.hpp"
 #include "sinter/tests/modules/file_size_limit.hpp"
 #include "sinter/tests/modules/fixtures.hpp"

@@ -5,7 +5,7 @@
 
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
-#include "sinter/modules/files/write_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 
 namespace sinter::test {
 

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "sinter/modules/files/mapped_file.hpp"
-#include "sinter/modules/files/write_file.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 #include "sinter/tests/modules/onnx_node.hpp"
 

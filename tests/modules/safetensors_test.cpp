@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "sinter/modules/files/mapped_file.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
 #include "sinter/tests/modules/file_size_limit.hpp"
 #include "sinter/tests/modules/fixtures.hpp"
 

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sinter/modules/files/mapped_file.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
 
 namespace sinter::test {
 namespace {

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sinter/modules/files/mapped_file.hpp"
-#include "sinter/modules/files/write_file.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/modules/weights/npy.hpp"
 
 namespace sinter::test {

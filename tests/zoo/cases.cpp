@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "sinter/graph/ir/graph.hpp"
-#include "sinter/modules/files/write_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/modules/weights/safetensors.hpp"
 #include "sinter/tests/support/skip.hpp"
 

@@ -8,9 +8,9 @@
 #include <xxhash.h>
 
 #include "sinter/graph/text/text.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/graph/types/format.hpp"
-#include "sinter/modules/files/mapped_file.hpp"
-#include "sinter/modules/files/write_file.hpp"
 
 namespace sinter::cli {
 namespace {

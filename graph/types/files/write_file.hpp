@@ -13,6 +13,7 @@ namespace sinter {
 void write_file(const std::filesystem::path& path, std::string_view contents);
 // The same for contents that lie in several pieces.
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces);
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 // The same, but it waits for the disk, so that a loss of power too leaves either the old file or the new one.
 void write_file_durably(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 

@@ -1,4 +1,4 @@
-#include "sinter/modules/files/mapped_file.hpp"
+#include "sinter/graph/types/files/mapped_file.hpp"
 
 #include <cstring>
 

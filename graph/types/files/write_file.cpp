@@ -1,4 +1,4 @@
-#include "sinter/modules/files/write_file.hpp"
+#include "sinter/graph/types/files/write_file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -87,6 +87,10 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
 }
 
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> pieces) {
+  write_or_throw(path, {pieces});
+}
+
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
   write_or_throw(path, {pieces});
 }
 
