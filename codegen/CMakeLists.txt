@@ -1,7 +1,14 @@
 sinter_library(codegen
   SOURCES
+    artifact.cpp
+    artifact/build.cpp
+    artifact/cache_folder.cpp
+    artifact/cache_key.cpp
+    artifact/stored_graph.cpp
+    cache.cpp
     compile.cpp
     constants.cpp
+    cpu/image.cpp
     cpu/machine.cpp
     cpu/schedule/attention.cpp
     cpu/schedule/convolution/convolution.cpp

@@ -1,8 +1,9 @@
 #include "sinter/codegen/compile.hpp"
 
+#include "sinter/codegen/artifact/build.hpp"
 #include "sinter/codegen/generate.hpp"
 #include "sinter/codegen/inspect/source.hpp"
-#include "sinter/graph/graph_state.hpp"
+#include "sinter/codegen/snapshot.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/passes/pipeline.hpp"
@@ -12,25 +13,13 @@ namespace sinter {
 namespace {
 
 // The graph is gone before the weights are packed, so that each is held only once.
-Executable generate(GraphState::Snapshot source, const Target& target, const PassOptions& options) {
+Executable generate(Snapshot source, const Target& target, const PassOptions& options) {
   const StandardFloatMode float_mode;
   const Target machine = resolve(target);
   LoweredProgram lowered = lower_for(fusion::fuse(std::exchange(source.graph, {}), options), machine);
   Program program = generate_code(std::move(lowered), machine);
   program.folded_state = std::move(source.folded);
   return Executable(std::move(program));
-}
-
-GraphState::Snapshot snapshot(const Graph& graph, const CompileOptions& options) {
-  return GraphState::of(graph).snapshot([&](const std::string&) { return options.fold_state; });
-}
-
-Executable optimize_and_generate(GraphState::Snapshot source, const CompileOptions& options) {
-  const StandardFloatMode float_mode;  // constants fold as kernels would compute them
-  verify(source.graph);
-  inspection::dump_if_asked(source.graph, options);
-  source.graph = passes::optimize(std::move(source.graph), options.passes);
-  return generate(std::move(source), options.target, options.passes);
 }
 
 class ContextExecutor final : public Executor {
@@ -57,13 +46,33 @@ void install(Compilation& compilation, const Target& target, const PassOptions& 
 
 }  // namespace
 
+Snapshot take_snapshot(const Graph& graph, const CompileOptions& options) {
+  return GraphState::of(graph).snapshot([&](const std::string&) { return options.fold_state; });
+}
+
+Snapshot optimize_snapshot(Snapshot source, const CompileOptions& options) {
+  const StandardFloatMode float_mode;  // constants fold as kernels would compute them
+  verify(source.graph);
+  inspection::dump_if_asked(source.graph, options);
+  source.graph = passes::optimize(std::move(source.graph), options.passes);
+  return source;
+}
+
+Executable compile_snapshot(Snapshot source, const CompileOptions& options) {
+  source = optimize_snapshot(std::move(source), options);
+  // A graph that calls the host still runs. It is `save` that refuses it.
+  if (options.savable && artifact::find_host_call(source.graph) == nullptr)
+    return artifact::generate_savable(std::move(source), options);
+  return generate(std::move(source), options.target, options.passes);
+}
+
 Executable compile(const Graph& graph, const CompileOptions& options) {
-  return optimize_and_generate(snapshot(graph, options), options);
+  return compile_snapshot(take_snapshot(graph, options), options);
 }
 
 Executable compile(Graph&& graph, const CompileOptions& options) {
-  GraphState::Snapshot source = snapshot(Graph(std::move(graph)), options);
-  return optimize_and_generate(std::move(source), options);
+  Snapshot source = take_snapshot(Graph(std::move(graph)), options);
+  return compile_snapshot(std::move(source), options);
 }
 
 void CpuCompiler::apply(Compilation& compilation) const {

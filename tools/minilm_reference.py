@@ -144,7 +144,7 @@ def stored_batches() -> list[Batch]:
 
 def sinter_output(model: str, batch: Batch) -> NDArray[np.float32]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [str(ROOT / "build/bin/sinter"), "run", model, "--output-dir", folder]
+        command = [str(ROOT / "build/bin/sinter"), "run", model, "--no-cache", "--output-dir", folder]
         for name, values in batch.inputs().items():
             np.save(f"{folder}/{name}.npy", values)
             command += ["--input", f"{name}={folder}/{name}.npy"]

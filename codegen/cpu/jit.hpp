@@ -6,6 +6,7 @@
 #include <span>
 
 #include "sinter/codegen/cpu/machine.hpp"
+#include "sinter/codegen/cpu/portability.hpp"
 #include "sinter/codegen/kernel/ir.hpp"
 #include "sinter/runtime/kernel_abi.hpp"
 
@@ -23,6 +24,13 @@ using KernelLabel = std::function<std::string(std::size_t number)>;
 // too.
 LoadedKernels load_kernels(std::span<const kernel::Kernel> kernels, const Machine& machine,
                            const KernelLabel& label = {});
+
+// Compiles the kernels in parallel, each to an object file.
+std::vector<std::string> compile_objects(std::span<const kernel::Kernel> kernels, const Machine& machine,
+                                         Portability portability);
+
+// All that LLVM knows of this processor, and LLVM's version.
+std::string describe_host();
 
 // What `load_kernels` makes of its kernel number `number`, as text.
 std::string llvm_listing(const kernel::Kernel& kernel, std::size_t number, const Machine& machine);

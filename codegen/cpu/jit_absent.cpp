@@ -14,6 +14,12 @@ namespace {
 
 LoadedKernels load_kernels(std::span<const kernel::Kernel>, const Machine&, const KernelLabel&) { refuse(); }
 
+std::vector<std::string> compile_objects(std::span<const kernel::Kernel>, const Machine&, Portability) {
+  refuse();
+}
+
+std::string describe_host() { refuse(); }
+
 std::string llvm_listing(const kernel::Kernel&, std::size_t, const Machine&) { refuse(); }
 
 std::string assembly_listing(const kernel::Kernel&, std::size_t, const Machine&) { refuse(); }

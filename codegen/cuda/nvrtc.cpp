@@ -106,4 +106,6 @@ CompiledSource compile_source(const std::string& source, int architecture) {
   return {std::move(image), std::move(ptx), std::move(log)};
 }
 
+const void* nvrtc_address() { return reinterpret_cast<const void*>(load_nvrtc().compile_program); }
+
 }  // namespace sinter::cuda

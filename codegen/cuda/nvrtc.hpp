@@ -15,4 +15,7 @@ struct CompiledSource {
 // and the source.
 CompiledSource compile_source(const std::string& source, int architecture);
 
+// An address within the library that `compile_source` uses, by which its build can be told.
+const void* nvrtc_address();
+
 }  // namespace sinter::cuda

@@ -3,10 +3,17 @@
 #include "sinter/graph/types/error.hpp"
 
 namespace sinter::cuda {
+namespace {
 
-CompiledSource compile_source(const std::string&, int) {
+[[noreturn]] void refuse() {
   throw Error(ErrorCode::unsupported,
               "this build of Sinter has no CUDA back end. Configure it with SINTER_WITH_CUDA=ON");
 }
+
+}  // namespace
+
+CompiledSource compile_source(const std::string&, int) { refuse(); }
+
+const void* nvrtc_address() { refuse(); }
 
 }  // namespace sinter::cuda

@@ -11,6 +11,7 @@
 #include "sinter/graph/types/files/mapped_file.hpp"
 #include "sinter/graph/types/files/write_file.hpp"
 #include "sinter/modules/weights/npy.hpp"
+#include "sinter/tests/support/changed_variable.hpp"
 
 namespace sinter::test {
 namespace {
@@ -97,6 +98,7 @@ Outcome Workspace::sinter(const std::string& arguments, Sink sink) const {
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
 
+  const ChangedVariable cache("SINTER_CACHE_DIR", path(cache_folder).c_str());
   if (sink == Sink::terminal) return run_on_terminal(folder_, argv.data());
   const pid_t child = fork();
   if (child == 0) become_sinter(folder_, argv.data(), sink);

@@ -20,6 +20,9 @@ enum class Sink { file, closed_pipe, full_device, terminal };
 
 class Workspace {
  public:
+  // The program's compile cache, in place of the user's.
+  static constexpr std::string_view cache_folder = ".cache";
+
   Workspace();
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;

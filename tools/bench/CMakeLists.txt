@@ -15,3 +15,5 @@ set_source_files_properties(train/main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_P
 
 sinter_program(sinter_decode SOURCES decode.cpp LINK sinter::codegen sinter::modules CLI11::CLI11)
 sinter_unoptimised(sinter_decode)
+
+sinter_program(sinter_first_result SOURCES first_result.cpp LINK sinter_runtime)

@@ -24,7 +24,8 @@ MARKER = "bench"
 def choose_method(arguments: argparse.Namespace) -> Method:
     sinter, limits = (built_program(arguments.build, name) for name in ("sinter", "sinter_limits"))
     version = output_of([sinter, "--version"]).strip().removeprefix("sinter ")
-    contenders = [Contender("Sinter", version, [sinter], ["--isa", arguments.isa] if arguments.isa else [])]
+    isa = ["--isa", arguments.isa] if arguments.isa else []
+    contenders = [Contender("Sinter", version, [sinter], ["--no-cache", *isa])]
     for name, peer in PEERS.items():
         command: list[str | Path] = [sys.executable, Path(__file__).with_name("peers.py"), name]
         contenders.append(Contender(peer.title, importlib.metadata.version(peer.package), command))

@@ -63,7 +63,7 @@ def main() -> None:
     )  # fmt: skip
     add_build_option(parser)
     arguments = parser.parse_args()
-    sinter = Contender("Sinter", "", [built_program(arguments.build, "sinter")])
+    sinter = Contender("Sinter", "", [built_program(arguments.build, "sinter")], ["--no-cache"])
     exports = [export for export in EXPORTS if export.network in arguments.networks]
     make_missing(exports)
     failed = []

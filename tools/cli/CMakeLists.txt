@@ -6,6 +6,7 @@ sinter_program(sinter
   SOURCES
     command_line.cpp
     commands/bench.cpp
+    commands/compile.cpp
     commands/dump.cpp
     commands/passes.cpp
     commands/run.cpp
@@ -19,6 +20,7 @@ sinter_program(sinter
     inputs/inputs.cpp
     main.cpp
     model.cpp
+    runnable.cpp
   LINK sinter::codegen sinter::modules CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(sinter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 

@@ -12,7 +12,7 @@ namespace {
 constexpr int most_threads = 4096;
 
 constexpr auto main_footer =
-    R"(MODEL is an ONNX file (.onnx), graph text (.sg) or a Hugging Face folder.
+    R"(MODEL is an ONNX file (.onnx), graph text (.sg), an artifact (.sinter) or a Hugging Face folder.
 'sinter COMMAND --help' lists the options.
 
 Examples:
@@ -20,6 +20,7 @@ Examples:
   sinter bench model.onnx --dim batch=8 --threads 2
   sinter dump model.onnx
   sinter verify model.onnx
+  sinter compile model.onnx -o model.sinter
 
 Exit status: 0 success, 1 bad input or a failed check, 2 wrong usage, 3 not supported.)";
 
@@ -32,6 +33,16 @@ constexpr auto bench_footer = R"(Examples:
   sinter bench model.onnx --input x=x.npy --threads 1 --json
   sinter bench model.onnx --dim batch=16 --dim seq=128 --profile
   sinter bench model.onnx --target cuda --on-device)";
+
+constexpr auto compile_footer =
+    R"(--isa and --arch take lists here, and loading picks the best variant for the machine.
+An artifact is native code: trust it as you would a shared library.
+
+Examples:
+  sinter compile model.onnx -o model.sinter
+  sinter compile model.onnx --isa avx2,avx512 --dim seq=1..512 -o model.sinter
+  sinter compile model.onnx --target cuda --arch sm_80,sm_90 -o model.sinter
+  sinter compile old.sinter -o new.sinter)";
 
 constexpr auto dump_footer =
     R"(With no options, reports the inputs and outputs, what each pass did, and the kernels.
@@ -82,6 +93,7 @@ void add_common_flags(CLI::App& app, Flags& flags) {
                "For CUDA: use generated kernels for large matrix products too");
   app.add_flag("--fast-math", flags.fast_math,
                "Allow rewrites that move NaN, infinity or the sign of a zero");
+  app.add_flag("--no-cache", flags.no_cache, "Neither read nor write the compile cache of run and bench");
   add_repeatable(app, "--disable-pass", flags.disabled_passes, "NAME", "Skip a pass; see 'sinter passes'");
   add_repeatable(app, "--disable-rule", flags.disabled_rules, "NAME", "Skip one rewrite rule");
   app.add_option("--passes", flags.passes, "Run these passes, in this order, in place of the usual ones")
@@ -93,7 +105,7 @@ void add_common_flags(CLI::App& app, Flags& flags) {
 CLI::App& add_model_command(CLI::App& app, Flags& flags, const char* name, const char* help,
                             const char* footer) {
   CLI::App& command = *app.add_subcommand(name, help)->footer(footer);
-  command.add_option("MODEL", flags.model, "An .onnx or .sg file, or a Hugging Face folder")
+  command.add_option("MODEL", flags.model, "An .onnx, .sg or .sinter file, or a Hugging Face folder")
       ->type_name("")
       ->required();
   return command;
@@ -134,6 +146,10 @@ void add_commands(CLI::App& app, Flags& flags) {
   bench.add_flag("--on-device", flags.on_device, "For CUDA: keep the inputs and outputs in device memory");
   bench.add_option("--seconds", flags.seconds, "How long to time runs for (default 1)")->type_name("S");
 
+  CLI::App& compile = add_model_command(
+      app, flags, "compile", "Compile a model to a file that loads with no compiler", compile_footer);
+  compile.add_option("-o", flags.output_file, "The artifact to write")->type_name("FILE.sinter")->required();
+
   CLI::App& dump =
       add_model_command(app, flags, "dump", "Show what the compiler makes of a model", dump_footer);
   add_dump_flags(dump, flags);
@@ -141,13 +157,15 @@ void add_commands(CLI::App& app, Flags& flags) {
   CLI::App& verify =
       *app.add_subcommand("verify", "Check compiled code against the reference evaluator or ONNX test cases")
            ->footer(verify_footer);
-  verify.add_option("MODEL", flags.paths, "An .onnx or .sg file, a Hugging Face folder, or each CASE_DIR")
+  verify
+      .add_option("MODEL", flags.paths,
+                  "An .onnx, .sg or .sinter file, a Hugging Face folder, or each CASE_DIR")
       ->type_name("")
       ->required();
   verify.add_option("-o", flags.output_file, "Where to save a small graph that reproduces a failure")
       ->type_name("FILE");
 
-  for (CLI::App* command : {&run, &bench, &dump, &verify}) add_common_flags(*command, flags);
+  for (CLI::App* command : {&run, &bench, &compile, &dump, &verify}) add_common_flags(*command, flags);
   app.add_subcommand("passes", "List the passes and their rules")->footer("");
 }
 
@@ -193,10 +211,11 @@ Command parse_command_line(int argc, const char* const* argv) {
 
   if (app.got_subcommand("run")) return run_command(flags);
   if (app.got_subcommand("bench")) return bench_command(flags);
+  if (app.got_subcommand("compile")) return compile_command(flags);
   if (app.got_subcommand("dump")) return dump_command(flags);
   if (app.got_subcommand("verify")) return verify_command(flags);
   if (app.got_subcommand("passes")) return PassesCommand{};
-  throw UsageError("give a command: run, bench, dump, verify or passes");
+  throw UsageError("give a command: run, bench, compile, dump, verify or passes");
 }
 
 }  // namespace sinter::cli

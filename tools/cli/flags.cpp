@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "sinter/passes/pipeline.hpp"
+#include "sinter/tools/cli/extension.hpp"
 
 namespace sinter::cli {
 namespace {
@@ -91,6 +92,12 @@ std::vector<std::string> gradient_names(const Flags& flags) {
   return names;
 }
 
+bool changes_code(const Flags& flags) {
+  return !flags.isa.empty() || !flags.architecture.empty() || flags.tf32 || flags.no_cublas ||
+         flags.fast_math || flags.passes || flags.max_rewrites || !flags.disabled_passes.empty() ||
+         !flags.disabled_rules.empty();
+}
+
 }  // namespace
 
 std::int64_t parse_count(const char* flag, const std::string& text) {
@@ -129,7 +136,10 @@ BackendOptions backend_options(const Flags& flags) {
   }
   return {.reference = flags.target == "reference",
           .compile = {.target = target, .passes = passes},
-          .context = {.threads = flags.threads}};
+          .context = {.threads = flags.threads},
+          .use_cache = !flags.no_cache,
+          .names_target = !flags.target.empty(),
+          .changes_code = changes_code(flags)};
 }
 
 Command run_command(const Flags& flags) {
@@ -153,6 +163,24 @@ Command bench_command(const Flags& flags) {
                       profile,
                       flags.on_device,
                       flags.trace_file};
+}
+
+Command compile_command(const Flags& flags) {
+  if (flags.target == "reference") throw UsageError("--target reference makes no code to save");
+  if (!has_extension(flags.output_file, ".sinter"))
+    throw UsageError(fmt::format("-o takes a name that ends in .sinter, not '{}'", flags.output_file));
+  CompileCommand command{.model = model_options(flags, flags.model), .output_file = flags.output_file};
+  const bool cuda = flags.target == "cuda";
+  Flags one = flags;
+  std::string& listed = cuda ? one.architecture : one.isa;
+  for (const std::string& name :
+       listed.empty() ? std::vector<std::string>(1) : split_names(cuda ? "--arch" : "--isa", listed)) {
+    listed = name;
+    const CompileOptions options = backend_options(one).compile;
+    command.targets.push_back(options.target);
+    command.passes = options.passes;
+  }
+  return command;
 }
 
 Command verify_command(const Flags& flags) {

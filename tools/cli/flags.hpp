@@ -14,13 +14,14 @@ struct Flags {
   int threads = 0;
   double seconds = BenchCommand().seconds;
   bool fast_math = false, tf32 = false, no_cublas = false, json = false, profile = false, on_device = false;
-  bool check_finite = false;
+  bool check_finite = false, no_cache = false;
 };
 
 // All of these throw UsageError.
 
 Command run_command(const Flags& flags);
 Command bench_command(const Flags& flags);
+Command compile_command(const Flags& flags);
 Command dump_command(const Flags& flags);
 Command verify_command(const Flags& flags);
 

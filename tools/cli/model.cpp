@@ -1,5 +1,6 @@
 #include "sinter/tools/cli/model.hpp"
 
+#include "sinter/codegen/artifact.hpp"
 #include "sinter/graph/gradient.hpp"
 #include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ir/transform.hpp"
@@ -32,8 +33,8 @@ Graph read_onnx(const ModelOptions& options, NamedTensors inputs) {
 
 Graph read_graph(const ModelOptions& options, const NamedTensors& inputs) {
   std::error_code ignored;  // whatever is wrong with the path is reported when it is opened
-  if (std::filesystem::is_directory(options.path, ignored)) {
-    Graph graph = zoo::load(options.path);
+  if (is_artifact(options.path) || std::filesystem::is_directory(options.path, ignored)) {
+    Graph graph = is_artifact(options.path) ? load_artifact_graph(options.path) : zoo::load(options.path);
     return options.dims.empty() ? std::move(graph) : Graph(ir::specialize(graph.ir(), options.dims));
   }
   if (has_extension(options.path, ".safetensors") || has_extension(options.path, ".json")) {
@@ -64,6 +65,8 @@ void append_gradients(const Graph& graph, const std::vector<std::string>& names)
 }
 
 }  // namespace
+
+bool is_artifact(const std::filesystem::path& path) { return has_extension(path, ".sinter"); }
 
 Graph load_model(const ModelOptions& options, const NamedTensors& inputs) {
   Graph graph = read_graph(options, inputs);

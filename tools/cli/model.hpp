@@ -5,6 +5,8 @@
 
 namespace sinter::cli {
 
+bool is_artifact(const std::filesystem::path& path);
+
 // Applies --dim, --output and --grad. Of `inputs`, only one whose value decides a shape affects the graph.
 Graph load_model(const ModelOptions& options, const NamedTensors& inputs);
 

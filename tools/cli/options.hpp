@@ -29,6 +29,10 @@ struct BackendOptions {
   bool reference = false;  // the reference evaluator instead of compiled code
   CompileOptions compile;
   ContextOptions context;
+  bool use_cache = false;
+  // Whether --target was given, and whether any other flag was that an artifact's own code cannot follow.
+  bool names_target = false;
+  bool changes_code = false;
 };
 
 struct RunCommand {
@@ -46,6 +50,13 @@ struct BenchCommand {
   bool profile = false;
   bool on_device = false;            // the inputs and outputs stay in device memory
   std::filesystem::path trace_file;  // implies `profile`
+};
+
+struct CompileCommand {
+  ModelOptions model;
+  std::vector<Target> targets;
+  PassOptions passes;
+  std::filesystem::path output_file;
 };
 
 enum class Emit { report, graph, kernels, llvm, assembly, cuda, ptx };
@@ -85,8 +96,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<RunCommand, BenchCommand, DumpCommand, VerifyModelCommand, VerifyCasesCommand,
-                             PassesCommand, PrintCommand>;
+using Command = std::variant<RunCommand, BenchCommand, CompileCommand, DumpCommand, VerifyModelCommand,
+                             VerifyCasesCommand, PassesCommand, PrintCommand>;
 
 // Throws UsageError.
 Command parse_command_line(int argc, const char* const* argv);
@@ -94,6 +105,7 @@ Command parse_command_line(int argc, const char* const* argv);
 // Each is in a file of its own under commands/.
 Status execute(const RunCommand& command);
 Status execute(const BenchCommand& command);
+Status execute(const CompileCommand& command);
 Status execute(const DumpCommand& command);
 Status execute(const VerifyModelCommand& command);
 Status execute(const VerifyCasesCommand& command);

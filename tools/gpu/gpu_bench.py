@@ -87,7 +87,7 @@ class Bench:
         inputs = workload.draw_inputs(np.random.default_rng(1))
         files = self.write_files(workload, inputs)
         calls = self.torch_calls(workload, inputs)
-        sinter = Contender("Sinter", "", [self.sinter], ["--target", "cuda"])
+        sinter = Contender("Sinter", "", [self.sinter], ["--target", "cuda", "--no-cache"])
         actual = [output.astype(np.float32) for output in sinter.outputs(files, 1)]
         for title, call in zip(TITLES[1:], calls, strict=True):
             for _ in range(WARM_UP_CALLS):

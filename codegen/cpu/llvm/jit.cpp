@@ -31,8 +31,12 @@ T check(llvm::Expected<T> result) {
 
 class ObjectBatch {
  public:
-  ObjectBatch(std::span<const kernel::Kernel> kernels, const Machine& machine)
-      : kernels_(kernels), machine_(machine), objects_(kernels.size()), errors_(kernels.size()) {}
+  ObjectBatch(std::span<const kernel::Kernel> kernels, const Machine& machine, Portability portability)
+      : kernels_(kernels),
+        machine_(machine),
+        portability_(portability),
+        objects_(kernels.size()),
+        errors_(kernels.size()) {}
 
   std::vector<std::string> compile() && {
     const int threads =
@@ -50,7 +54,7 @@ class ObjectBatch {
     const StandardFloatMode float_mode;
     for (std::size_t i = next_++; i < kernels_.size(); i = next_++) {
       try {
-        objects_[i] = compile_object(kernels_[i], i, machine_);
+        objects_[i] = compile_object(kernels_[i], i, machine_, portability_);
       } catch (...) {
         errors_[i] = std::current_exception();
       }
@@ -59,6 +63,7 @@ class ObjectBatch {
 
   std::span<const kernel::Kernel> kernels_;
   const Machine& machine_;
+  Portability portability_;
   std::atomic<std::size_t> next_ = 0;
   std::vector<std::string> objects_;
   std::vector<std::exception_ptr> errors_;
@@ -72,11 +77,17 @@ struct Code {
 
 }  // namespace
 
+std::vector<std::string> compile_objects(std::span<const kernel::Kernel> kernels, const Machine& machine,
+                                         Portability portability) {
+  if (kernels.empty()) return {};
+  initialize_llvm();
+  return ObjectBatch(kernels, machine, portability).compile();
+}
+
 LoadedKernels load_kernels(std::span<const kernel::Kernel> kernels, const Machine& machine,
                            const KernelLabel& label) {
   if (kernels.empty()) return {};
-  initialize_llvm();
-  std::vector<std::string> objects = ObjectBatch(kernels, machine).compile();
+  std::vector<std::string> objects = compile_objects(kernels, machine, Portability::host);
 
   // The process's symbols stay out of reach, so a kernel that came to need one would fail here, in every
   // test.

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -36,13 +37,15 @@ const Processor& host() {
   return processor;
 }
 
+bool is_hosts_best(const Machine& machine) { return machine.isa == describe_machine(Isa::native).isa; }
+
 // An instruction set below the host's best keeps to its own instructions.
-Processor processor_for(const Machine& machine) {
-  if (machine.isa == describe_machine(Isa::native).isa || !host_runs(machine.isa)) return host();
-  return {machine.isa == Isa::avx2 ? "x86-64-v3" : "x86-64-v2", ""};
+Processor processor_for(const Machine& machine, Portability portability) {
+  if (portability == Portability::host && (is_hosts_best(machine) || !host_runs(machine.isa))) return host();
+  return {std::string(machine.isa == Isa::neon ? "generic" : level_name(machine.isa)), ""};
 }
 
-std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine) {
+std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine, Portability portability) {
   initialize_llvm();
   const std::string triple = llvm::sys::getProcessTriple();
   std::string problem;
@@ -52,7 +55,7 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // only kernel IR forms an FMA
   options.ForceDwarfFrameSection = true;  // so that gdb finds a kernel's callers; it is never loaded
-  const Processor processor = processor_for(machine);
+  const Processor processor = processor_for(machine, portability);
   return std::unique_ptr<llvm::TargetMachine>(
       target->createTargetMachine(triple, processor.name, processor.features, options, llvm::Reloc::PIC_,
                                   llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
@@ -60,19 +63,24 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine) {
 
 class KernelModule {
  public:
-  KernelModule(const kernel::Kernel& kernel, std::size_t number, const Machine& machine)
-      : target_(make_target(machine)), module_(kernel_symbol(number), context_) {
+  KernelModule(const kernel::Kernel& kernel, std::size_t number, const Machine& machine,
+               Portability portability = Portability::host)
+      : target_(make_target(machine, portability)), module_(kernel_symbol(number), context_) {
     module_.setDataLayout(target_->createDataLayout());
 #if LLVM_VERSION_MAJOR >= 21
     module_.setTargetTriple(target_->getTargetTriple());
 #else
     module_.setTargetTriple(target_->getTargetTriple().str());
 #endif
-    const bool has_fma = machine.has_fma && describe_machine(Isa::native).has_fma;
+    const bool has_fma =
+        machine.has_fma && (portability == Portability::level || describe_machine(Isa::native).has_fma);
     llvm::Function* function = emit_function(kernel, kernel_symbol(number), has_fma, module_);
     // Left to itself, LLVM splits 512-bit vectors in two for Intel processors.
     function->addFnAttr("prefer-vector-width", "512");
     function->addFnAttr("min-legal-vector-width", "512");
+    // Tuning orders the level's instructions and adds none, and a processor like this one is the likeliest.
+    if (portability == Portability::level && is_hosts_best(machine))
+      function->addFnAttr("tune-cpu", host().name);
     std::string problem;
     llvm::raw_string_ostream stream(problem);
     if (llvm::verifyFunction(*function, &stream))
@@ -117,9 +125,12 @@ void initialize_llvm() {
 
 std::string kernel_symbol(std::size_t number) { return "sinter_kernel_" + std::to_string(number); }
 
-std::string compile_object(const kernel::Kernel& kernel, std::size_t number, const Machine& machine) {
-  return KernelModule(kernel, number, machine).generate(llvm::CodeGenFileType::ObjectFile);
+std::string compile_object(const kernel::Kernel& kernel, std::size_t number, const Machine& machine,
+                           Portability portability) {
+  return KernelModule(kernel, number, machine, portability).generate(llvm::CodeGenFileType::ObjectFile);
 }
+
+std::string describe_host() { return host().name + ' ' + host().features + " LLVM " LLVM_VERSION_STRING; }
 
 std::string llvm_listing(const kernel::Kernel& kernel, std::size_t number, const Machine& machine) {
   return KernelModule(kernel, number, machine).text();

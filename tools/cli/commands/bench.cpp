@@ -15,6 +15,7 @@
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/inputs/inputs.hpp"
 #include "sinter/tools/cli/model.hpp"
+#include "sinter/tools/cli/runnable.hpp"
 #include "sinter/tools/cli/stopwatch.hpp"
 
 namespace sinter::cli {
@@ -96,10 +97,10 @@ std::vector<DeviceTensor> move_to_device(const CudaDevice& device, const Signatu
   return copies;
 }
 
-void measure_compiled(Graph graph, std::span<const Tensor> inputs, const BenchCommand& command,
+void measure_compiled(Runnable& model, std::span<const Tensor> inputs, const BenchCommand& command,
                       Measurement& result) {
   const Stopwatch compiling;
-  const Executable executable = compile(std::move(graph), command.backend.compile);
+  const Executable executable = model.executable(LogLevel::info);
   Context context = executable.make_context(command.backend.context);
   result.compile_ms += compiling.milliseconds();
 
@@ -117,20 +118,21 @@ void measure_compiled(Graph graph, std::span<const Tensor> inputs, const BenchCo
 Measurement measure(const BenchCommand& command) {
   const NamedTensors given = read_inputs(command.model);
   const Stopwatch loading;
-  Graph graph = load_model(command.model, given);
+  Runnable model(command.model, given, command.backend);
+  const Graph& graph = model.graph();
   Measurement result{.compile_ms = loading.milliseconds()};
   const std::vector<Tensor> inputs = complete_inputs(graph.ir(), given);
   result.flops = count_flops(graph.ir(), inputs);
   if (command.backend.reference) {
     result.run_ms = time_warm_runs([&] { reference::evaluate(graph.ir(), inputs); }, command.seconds);
   } else {
-    measure_compiled(std::move(graph), inputs, command, result);
+    measure_compiled(model, inputs, command, result);
   }
   result.peak_rss_bytes = peak_resident_bytes();
   if (!command.profile) return result;
 
   // The profile starts afresh, so that its clocks and its memory change none of the figures above.
-  const InspectOptions inspect{.compile = command.backend.compile,
+  const InspectOptions inspect{.compile = model.backend().compile,
                                .name = command.model.path.filename().string(),
                                .generated_code = false};
   result.profiled =

@@ -6,6 +6,7 @@
 #include "sinter/tools/cli/console.hpp"
 #include "sinter/tools/cli/inputs/inputs.hpp"
 #include "sinter/tools/cli/model.hpp"
+#include "sinter/tools/cli/runnable.hpp"
 
 namespace sinter::cli {
 namespace {
@@ -56,12 +57,16 @@ void check_compiled_outputs(const std::vector<Port>& names, const std::vector<Te
 
 Status execute(const RunCommand& command) {
   const NamedTensors given = read_inputs(command.model);
-  Graph graph = load_model(command.model, given);
+  Runnable model(command.model, given, command.backend);
+  const Graph& graph = model.graph();
   const std::vector<Tensor> inputs = complete_inputs(graph.ir(), given);
   const std::vector<Port> names = graph.ir().signature().outputs;
-  const std::optional<NonFinite> non_finite =
-      command.check_finite ? search_for_non_finite(graph, inputs) : std::nullopt;
-  const std::vector<Tensor> outputs = run_once(std::move(graph), inputs, command.backend);
+  std::optional<NonFinite> non_finite;
+  if (command.check_finite) {
+    non_finite = model.has_code() ? search_for_non_finite(load_model(command.model, given), inputs)
+                                  : search_for_non_finite(graph, inputs);
+  }
+  const std::vector<Tensor> outputs = model.run(inputs);
 
   // The files come first, so that they are there even if nothing reads standard output.
   if (!command.output_folder.empty()) save_outputs(command.output_folder, outputs);
