@@ -3,7 +3,6 @@
 #include <array>
 
 #include "sinter/codegen/kernel/arithmetic.hpp"
-#include "sinter/graph/ir/op.hpp"
 
 namespace sinter::kernel {
 namespace {

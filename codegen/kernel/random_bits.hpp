@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sinter/codegen/kernel/builder.hpp"
-#include "sinter/graph/ir/ops/sources.hpp"
+#include "sinter/graph/ir/op.hpp"
 
 namespace sinter::kernel {
 

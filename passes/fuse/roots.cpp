@@ -135,7 +135,7 @@ class RootChooser {
       // A convolution reads each element many times, which repays a copy into the order that it reads them
       // in. But a picture's few channels would not fill that copy's vectors.
       const bool ordered = offset == linearize(counters, graph_.type(operand).shape);
-      const bool needs_order = node.is<ir::Conv>() && !(slot == 0 && is_first_layer(graph_, node));
+      const bool needs_order = node.is<ir::Conv>() && (slot != 0 || !is_first_layer(graph_, node));
       if (needs_order ? !ordered : !strided)
         make_root(operand, "its user needs it copied into another order");
       return;

@@ -46,11 +46,11 @@ std::string all_matching(const std::string& selector) {
 }  // namespace
 
 std::optional<std::filesystem::path> find_chromium() {
-  if (const std::string named = variable("SINTER_CHROMIUM"); !named.empty()) return named;
+  if (std::string named = variable("SINTER_CHROMIUM"); !named.empty()) return named;
   for (const char* name : {"chromium-headless-shell", "chromium", "google-chrome"}) {
     std::istringstream folders(variable("PATH"));
     for (std::string folder; std::getline(folders, folder, ':');) {
-      const std::filesystem::path program = std::filesystem::path(folder) / name;
+      std::filesystem::path program = std::filesystem::path(folder) / name;
       if (access(program.c_str(), X_OK) == 0) return program;
     }
   }
