@@ -101,7 +101,7 @@ sinter_library(codegen
     lower.cpp
     memory_plan.cpp
     target.cpp
-  LINK sinter::passes sinter::runtime)
+  LINK sinter::passes sinter_runtime)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(sinter_codegen PRIVATE nlohmann_json::nlohmann_json)
 
@@ -137,7 +137,7 @@ include(${PROJECT_SOURCE_DIR}/tools/cmake/llvm.cmake)
 set(llvm_sources cpu/llvm/emit.cpp cpu/llvm/jit.cpp cpu/llvm/object.cpp cpu/llvm/symbols.cpp)
 target_sources(sinter_codegen PRIVATE ${llvm_sources})
 target_include_directories(sinter_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(sinter_codegen PRIVATE ${SINTER_LLVM_LIBRARIES})
+target_link_libraries(sinter_codegen PRIVATE sinter_llvm)
 # LLVM's headers poison memory when they see a sanitizer, which its prebuilt libraries then never unpoison.
 set_source_files_properties(${llvm_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all")
 if(SINTER_SANITIZE)

@@ -1,6 +1,6 @@
 # Each ```cpp block with a main() in README.md or docs/ becomes a program and a test. If the next block is
 # ```text, that is what the program must print. It runs in a folder that holds a small model.onnx.
-# One that asks for a GPU gets the simulator.
+# It links the shared library, so it can use only the public API. One that asks for a GPU gets the simulator.
 
 # Takes the next fenced block off the front of the text. The language is left undefined if there is none.
 function(take_block text_variable language_variable body_variable)
@@ -44,7 +44,7 @@ function(add_sample name code rest)
     return()
   endif()
   update_file(${name}.cpp "${code}")
-  sinter_program(${name} SOURCES ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp LINK sinter::codegen sinter::modules)
+  sinter_program(${name} SOURCES ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp LINK sinter::sinter fmt::fmt)
   sinter_unoptimised(${name})
   set(expected "")
   take_block(rest language output)

@@ -23,7 +23,7 @@ if(NOT EXISTS ${stub})
 endif()
 if(SINTER_WITH_CUDA AND EXISTS ${SINTER_CUDA_INCLUDE_DIR}/nvrtc.h AND EXISTS ${SINTER_CUDA_INCLUDE_DIR}/cublas_v2.h
    AND EXISTS ${stub})
-  sinter_test(cuda_declarations SOURCES cuda_declarations_test.cpp LINK sinter::runtime)
+  sinter_test(cuda_declarations SOURCES cuda_declarations_test.cpp LINK sinter_runtime)
   target_compile_definitions(test_cuda_declarations PRIVATE SINTER_CUDA_STUB="${stub}")
   target_include_directories(test_cuda_declarations SYSTEM PRIVATE ${SINTER_CUDA_INCLUDE_DIR})
   set_tests_properties(cuda_declarations PROPERTIES LABELS cuda)

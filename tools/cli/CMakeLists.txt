@@ -21,7 +21,9 @@ sinter_program(sinter
     main.cpp
     model.cpp
     runnable.cpp
-  LINK sinter::codegen sinter::modules CLI11::CLI11 nlohmann_json::nlohmann_json)
+  LINK sinter_fmt sinter::codegen sinter::modules CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The installed program carries fmt within it, as the libraries do.
+target_link_options(sinter PRIVATE LINKER:--as-needed)
 target_include_directories(sinter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 
 # CLI11 takes several times as long to compile when optimised, and runs for microseconds either way.

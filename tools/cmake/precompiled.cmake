@@ -1,5 +1,5 @@
-# Precompiles the standard library and fmt, which are most of what the compiler reads in each source. Only a build of
-# Sinter by itself does so. They hide a forgotten include, which tools/lint reports.
+# Precompiles the standard library and fmt, which are most of what the compiler reads in each source.
+# They hide a forgotten include, which tools/lint reports.
 
 set(sinter_common_headers
   <algorithm> <array> <atomic> <bit> <charconv> <chrono> <cmath> <cstring> <deque> <filesystem> <fstream> <functional>
@@ -27,7 +27,7 @@ function(sinter_use_precompiled target name)
   endif()
 endfunction()
 
-if(PROJECT_IS_TOP_LEVEL)
+if(SINTER_PRECOMPILE_HEADERS)
   sinter_precompile(optimised)
   sinter_precompile(unoptimised -O0)
 endif()

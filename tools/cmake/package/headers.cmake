@@ -1,0 +1,83 @@
+# The headers that are installed, and whose declarations the shared libraries export.
+
+# What a program includes. docs/embedding.md says what each gives.
+set(sinter_public_headers
+  codegen/artifact.hpp
+  codegen/cache.hpp
+  codegen/compile.hpp
+  codegen/inspect/diagnose.hpp
+  codegen/inspect/inspect.hpp
+  graph/formatters.hpp
+  graph/gradient.hpp
+  graph/graph.hpp
+  graph/ops.hpp
+  graph/text/text.hpp
+  modules/nn/nn.hpp
+  modules/onnx/onnx.hpp
+  modules/optim/optim.hpp
+  modules/weights/checkpoint.hpp
+  modules/weights/npy.hpp
+  modules/weights/safetensors.hpp
+  modules/zoo/zoo.hpp
+  passes/generic_compiler.hpp
+  runtime/artifact.hpp
+  runtime/context_pool.hpp
+  runtime/cuda/device.hpp
+  runtime/dlpack.hpp
+  runtime/executable.hpp)
+
+# All that those include in turn. The `package_headers` test keeps this list exact, so that no header becomes
+# public by accident.
+set(sinter_included_headers
+  codegen/target.hpp
+  graph/compiler.hpp
+  graph/ir/graph.hpp
+  graph/ir/op.hpp
+  graph/ir/ops/composites.hpp
+  graph/ir/ops/convolution.hpp
+  graph/ir/ops/definition.hpp
+  graph/ir/ops/elementwise.hpp
+  graph/ir/ops/host.hpp
+  graph/ir/ops/lines.hpp
+  graph/ir/ops/movement.hpp
+  graph/ir/ops/reductions.hpp
+  graph/ir/ops/requests.hpp
+  graph/ir/ops/sources.hpp
+  graph/ops/composites.hpp
+  graph/ops/convolution.hpp
+  graph/ops/creators.hpp
+  graph/ops/elementwise.hpp
+  graph/ops/host.hpp
+  graph/ops/in_place.hpp
+  graph/ops/movement.hpp
+  graph/ops/reductions.hpp
+  graph/types/dim.hpp
+  graph/types/dtype.hpp
+  graph/types/error.hpp
+  graph/types/format.hpp
+  graph/types/shape.hpp
+  graph/types/signature.hpp
+  graph/types/state.hpp
+  graph/types/tensor.hpp
+  modules/nn/init.hpp
+  modules/nn/layers/activations.hpp
+  modules/nn/layers/attention.hpp
+  modules/nn/layers/convolution.hpp
+  modules/nn/layers/decoding.hpp
+  modules/nn/layers/linear.hpp
+  modules/nn/layers/normalization.hpp
+  modules/nn/layers/recurrent.hpp
+  modules/nn/layers/sequential.hpp
+  modules/nn/layers/transformer.hpp
+  modules/nn/losses.hpp
+  modules/nn/module.hpp
+  modules/nn/shaped.hpp
+  modules/nn/shaped_module.hpp
+  modules/nn/tensors.hpp
+  modules/state_dict.hpp
+  modules/zoo/config.hpp
+  passes/options.hpp
+  passes/pipeline.hpp
+  runtime/log.hpp
+  runtime/stop.hpp
+  runtime/thread_pool.hpp)
