@@ -5,7 +5,7 @@ sinter_library(runtime
 
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 target_include_directories(sinter_runtime SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
-target_sources(sinter_runtime PRIVATE cgroup.cpp context_pool.cpp dlpack.cpp)
+target_sources(sinter_runtime PRIVATE c_api.cpp cgroup.cpp context_pool.cpp dlpack.cpp)
 include(artifact/artifact.cmake)
 
 if(NOT SINTER_WITH_CUDA)

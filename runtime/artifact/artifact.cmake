@@ -9,6 +9,8 @@ target_sources(sinter_runtime PRIVATE
   artifact/file.cpp
   artifact/load.cpp
   artifact/program_encoding.cpp)
+# GCC cannot compile xxHash's forced inlining at -Og.
+set_source_files_properties(artifact/checksum.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   target_sources(sinter_runtime PRIVATE artifact/checksum_avx2.cpp)

@@ -17,3 +17,10 @@ sinter_program(sinter_decode SOURCES decode.cpp LINK sinter::codegen sinter::mod
 sinter_unoptimised(sinter_decode)
 
 sinter_program(sinter_first_result SOURCES first_result.cpp LINK sinter_runtime)
+
+find_path(SINTER_ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+if(SINTER_ONNXRUNTIME_INCLUDE_DIR)
+  sinter_program(sinter_requests SOURCES requests.cpp LINK sinter::runtime fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  target_include_directories(sinter_requests SYSTEM PRIVATE ${SINTER_ONNXRUNTIME_INCLUDE_DIR})
+  sinter_optimised(sinter_requests)
+endif()

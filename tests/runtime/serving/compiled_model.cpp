@@ -6,7 +6,7 @@
 namespace sinter::test {
 
 // It has a kernel of each family that a transformer needs.
-Executable served_model(int version) {
+Graph served_graph(int version) {
   Graph cx;
   Random random(version);
   const auto weights = [&](const Extents& extents) {
@@ -18,7 +18,9 @@ Executable served_model(int version) {
   const GraphTensor heads = reshape(hidden, {n, 2, 8, 32});
   const GraphTensor mixed = reshape(attention(heads, heads, heads), {n, 512}) + mean(x, {1}, true);
   softmax(matmul(mixed, weights({512, 100})) / 16).retrieve("y");
-  return compile(cx);
+  return cx;
 }
+
+Executable served_model(int version) { return compile(served_graph(version)); }
 
 }  // namespace sinter::test

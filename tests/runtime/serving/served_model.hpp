@@ -4,12 +4,18 @@
 
 #include "sinter/runtime/executable.hpp"
 
+namespace sinter {
+class Graph;
+}
+
 namespace sinter::test {
 
 inline constexpr std::int64_t served_width = 256;
 
 // From x, f32[n,256], to y, f32[n,100], each row by itself. Versions 0 and 1 have different weights.
+Graph served_graph(int version);
 Executable served_model(int version);
+inline std::string served_file(int version) { return "served" + std::to_string(version) + ".sinter"; }
 
 // Rows `first` to below `first + count` of one endless input.
 inline Tensor served_rows(std::int64_t first, std::int64_t count) {

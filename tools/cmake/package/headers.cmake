@@ -21,6 +21,7 @@ set(sinter_public_headers
   modules/zoo/zoo.hpp
   passes/generic_compiler.hpp
   runtime/artifact.hpp
+  runtime/c_api.h
   runtime/context_pool.hpp
   runtime/cuda/device.hpp
   runtime/dlpack.hpp

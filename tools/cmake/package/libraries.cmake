@@ -40,8 +40,10 @@ function(sinter_shared_library name file)
   sinter_configure(${target})
   target_link_libraries(${target} PRIVATE sinter_fmt ${arg_LINK})
   target_link_options(${target} PRIVATE LINKER:--version-script=${sinter_package_dir}/${name}.map
-                      LINKER:--exclude-libs,ALL,--gc-sections,--as-needed
-                      $<$<NOT:$<BOOL:${SINTER_SANITIZE}>>:LINKER:--no-undefined>)
+                      LINKER:--exclude-libs,ALL,--gc-sections,--as-needed)
+  if(NOT SINTER_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${file} EXPORT_NAME ${name} LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
