@@ -67,18 +67,6 @@ TEST_CASE("resizing has each opset's own places") {
         7);
 }
 
-// The expected values are ONNX Runtime's, and those of the cases as ONNX corrected them after 1.21.
-TEST_CASE("align_corners aligns the corners of the result, whatever fraction the scale leaves") {
-  const auto shrunk = [](const char* mode, float scale) {
-    return on_lines(19, "Resize", {row({}), row({1, 1, scale})},
-                    {{"mode", mode}, {"coordinate_transformation_mode", "align_corners"}});
-  };
-  check_line(shrunk("linear", 0.6F), {1, 2, 3, 4}, {1, 4});
-  check_line(shrunk("cubic", 0.8F), {1, 2, 3, 4}, {1, 2.5, 4});
-  check(19, "Resize", {line({1, 2, 3, 4}), row({}), row({1, 1, 0.6F})},
-        {{"mode", "linear"}, {"coordinate_transformation_mode", "align_corners"}}, line({1, 4}));
-}
-
 TEST_CASE("a reversed sequence starts at its own end") {
   const Tensor one = floats({1, 1, 1}, {1});
   const float last = std::tanh(0.5F);
@@ -98,10 +86,6 @@ TEST_CASE("quantisation rounds ties to even and saturates") {
         {bytes(integers({1, 1}, {100})), number(1), zero, bytes(integers({1, 3}, {1, 6, -3})), number(1),
          zero, number(2), whole(0).cast(DType::u8)},
         {}, integers({1, 3}, {50, 255, 0}).cast(DType::u8));
-  check(21, "QLinearMatMul",
-        {bytes(integers({1, 1}, {100})), number(1), zero, bytes(integers({1, 3}, {1, 6, -3})), number(1),
-         zero, number(2), zero},
-        {}, bytes(integers({1, 3}, {50, 127, -128})));
 }
 
 TEST_CASE("bad windows and sizes are named") {

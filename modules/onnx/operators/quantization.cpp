@@ -108,7 +108,9 @@ GraphTensor requantized(Call& call, const GraphTensor& sums, int axis) {
   return quantized(cast(sums, DType::f32) * factor, parameter_along(call.input(7), sums, axis));
 }
 
+// For an i8 result out of range, the specification saturates, but the cases of ONNX 1.21 wrap round.
 Results import_qlinear_matmul(Call& call) {
+  if (call.input(7).dtype() == DType::i8) refuse("an i8 result");
   return requantized(call, matmul(centred(call, 0, 2, -2), centred(call, 3, 5, -1)), -2);
 }
 
@@ -124,7 +126,7 @@ constexpr auto table = std::to_array<Operator>({
     {"DynamicQuantizeLinear", 11, import_dynamic_quantize},
     {"MatMulInteger", 10, import_matmul_integer},
     {"ConvInteger", 10, import_conv_integer},
-    {"QLinearMatMul", 10, import_qlinear_matmul},
+    {"QLinearMatMul", 10, import_qlinear_matmul, "The result is u8."},
     {"QLinearConv", 10, import_qlinear_conv},
 });
 

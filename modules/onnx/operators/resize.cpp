@@ -254,6 +254,17 @@ void apply_region(std::vector<Stretch>& stretches, const Tensor& region) {
   }
 }
 
+// ONNX 1.21 aligns the corners of the length before it is rounded down, and later releases those of the
+// result.
+void check_whole_lengths(const std::vector<Stretch>& stretches) {
+  for (const Stretch& stretch : stretches) {
+    if (!stretch.from.is_static()) continue;
+    const double length = static_cast<double>(stretch.from.value()) * stretch.scale.value_or(1);
+    if (static_cast<float>(length) != static_cast<float>(stretch.to.value()))
+      refuse("align_corners and a scale that gives a fractional length (give sizes instead)");
+  }
+}
+
 Method read_method(Call& call) {
   return {
       choice<Mode>(call, "mode", {"nearest", "linear", "cubic"}),
@@ -292,6 +303,7 @@ Results import_resize(Call& call) {
     // The specification sizes the result by the region, and its reference implementation does not.
     if (method.transform == Transform::crop) refuse("tf_crop_and_resize by scales");
     apply_scales(stretches, call.input_value(2));
+    if (method.transform == Transform::align_corners) check_whole_lengths(stretches);
   } else {
     apply_sizes(stretches, call.input_dims(3));
     if (aspect != Aspect::stretch) keep_aspect(stretches, aspect);
@@ -316,7 +328,8 @@ constexpr auto table = std::to_array<Operator>({
     {"Upsample", 7, import_upsample},
     {"Resize", 10, import_upsample},
     {"Resize", 11, import_resize,
-     "tf_crop_and_resize takes sizes, not scales. keep_aspect_ratio_policy needs fixed sizes."},
+     "tf_crop_and_resize takes sizes, not scales. keep_aspect_ratio_policy needs fixed sizes. "
+     "With align_corners, a scale must take a fixed size to a whole number."},
     {"CenterCropPad", 18, import_center_crop_pad},
 });
 
