@@ -136,10 +136,12 @@ endif()
 include(${PROJECT_SOURCE_DIR}/tools/cmake/llvm.cmake)
 set(llvm_sources cpu/llvm/emit.cpp cpu/llvm/jit.cpp cpu/llvm/object.cpp cpu/llvm/symbols.cpp)
 target_sources(sinter_codegen PRIVATE ${llvm_sources})
-target_include_directories(sinter_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(sinter_codegen PRIVATE sinter_llvm)
 # LLVM's headers poison memory when they see a sanitizer, which its prebuilt libraries then never unpoison.
 set_source_files_properties(${llvm_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all")
+# Only these see LLVM's headers, so the other sources compile alike, and share ccache's entries, with it and without.
+list(TRANSFORM LLVM_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE llvm_includes)
+set_property(SOURCE ${llvm_sources} APPEND PROPERTY COMPILE_OPTIONS ${llvm_includes})
 if(SINTER_SANITIZE)
   set_source_files_properties(${llvm_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
