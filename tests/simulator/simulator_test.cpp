@@ -67,8 +67,9 @@ KERNEL(64) claim(Fault* fault) { report(fault, 6, thread_index(), thread_index()
 KERNEL(1) divide(u64* x, u64 divisor) { x[0] /= divisor; }
 #define MULTIPLY(mma) \
   u32 a[4], b[2]; float sums[4]; \
-  load(a, all_a + thread_index() * 4); load(b, all_b + thread_index() * 2); load(sums, all_c + thread_index() * 4); \
-  mma(sums, a, b, sums); store(all_c + thread_index() * 4, sums);
+  load<false>(a, all_a + thread_index() * 4); load<false>(b, all_b + thread_index() * 2); \
+  load<false>(sums, all_c + thread_index() * 4); \
+  mma(sums, a, b, sums); store<false>(all_c + thread_index() * 4, sums);
 KERNEL(32) multiply_f16(const u32* all_a, const u32* all_b, float* all_c) { MULTIPLY(mma_f16) }
 KERNEL(32) multiply_bf16(const u32* all_a, const u32* all_b, float* all_c) { MULTIPLY(mma_bf16) }
 KERNEL(32) multiply_tf32(const u32* all_a, const u32* all_b, float* all_c) { MULTIPLY(mma_tf32) }
