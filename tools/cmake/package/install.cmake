@@ -26,7 +26,7 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/sinter COMPONENT
 install(EXPORT sinter NAMESPACE sinter:: FILE sinter-targets.cmake DESTINATION ${config_dir} COMPONENT development)
 file(CONFIGURE OUTPUT ${sinter_package_dir}/sinter-config.cmake @ONLY
      CONTENT "include(\${CMAKE_CURRENT_LIST_DIR}/sinter-targets.cmake)\n")
-write_basic_package_version_file(${sinter_package_dir}/sinter-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${sinter_package_dir}/sinter-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${sinter_package_dir}/sinter-config.cmake ${sinter_package_dir}/sinter-config-version.cmake
         DESTINATION ${config_dir} COMPONENT development)
 
