@@ -20,6 +20,7 @@ sinter_library(codegen
     cpu/schedule/epilogue.cpp
     cpu/schedule/even_split.cpp
     cpu/schedule/matmul.cpp
+    cpu/schedule/packed_matrix.cpp
     cpu/schedule/pointwise.cpp
     cpu/schedule/rows.cpp
     cpu/schedule/scan.cpp
@@ -100,6 +101,7 @@ sinter_library(codegen
     kernel/vector_loops.cpp
     lower.cpp
     memory_plan.cpp
+    parallel.cpp
     target.cpp
   LINK sinter::passes sinter_runtime)
 find_package(nlohmann_json REQUIRED)
@@ -134,7 +136,7 @@ if(NOT SINTER_WITH_LLVM)
 endif()
 
 include(${PROJECT_SOURCE_DIR}/tools/cmake/llvm.cmake)
-set(llvm_sources cpu/llvm/emit.cpp cpu/llvm/jit.cpp cpu/llvm/object.cpp cpu/llvm/symbols.cpp)
+set(llvm_sources cpu/llvm/dot.cpp cpu/llvm/emit.cpp cpu/llvm/jit.cpp cpu/llvm/object.cpp cpu/llvm/symbols.cpp)
 target_sources(sinter_codegen PRIVATE ${llvm_sources})
 target_link_libraries(sinter_codegen PRIVATE sinter_llvm)
 # LLVM's headers poison memory when they see a sanitizer, which its prebuilt libraries then never unpoison.

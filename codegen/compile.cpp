@@ -2,6 +2,7 @@
 
 #include "sinter/codegen/artifact/build.hpp"
 #include "sinter/codegen/generate.hpp"
+#include "sinter/codegen/heap_trimmer.hpp"
 #include "sinter/codegen/inspect/source.hpp"
 #include "sinter/codegen/snapshot.hpp"
 #include "sinter/graph/ir/verify.hpp"
@@ -14,6 +15,7 @@ namespace {
 
 // The graph is gone before the weights are packed, so that each is held only once.
 Executable generate(Snapshot source, const Target& target, const PassOptions& options) {
+  const HeapTrimmer trimmer;
   const StandardFloatMode float_mode;
   const Target machine = resolve(target);
   LoweredProgram lowered = lower_for(fusion::fuse(std::exchange(source.graph, {}), options), machine);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "sinter/codegen/parallel.hpp"
 #include "sinter/graph/types/memory.hpp"
 
 namespace sinter {
@@ -15,7 +16,8 @@ std::int64_t depth_of(const Tensor& matrix) {
 std::int64_t panel_bytes(const Tensor& matrix, const kernel::Binding& layout) {
   std::int64_t depth = depth_of(matrix);
   for (const kernel::MinimalFilter& filter : layout.filters) depth = depth / filter.taps * filter.size();
-  return depth * layout.panel_width * size_of(arithmetic_dtype(matrix.dtype()));
+  return round_up(depth, layout.interleave) * layout.panel_width *
+         size_of(layout.panel_dtype(matrix.dtype()));
 }
 
 // Multiplies the middle axis of [outer, taps, inner] by the filter's matrix.
@@ -47,18 +49,33 @@ void transform_panel(std::span<const kernel::MinimalFilter> filters, std::size_t
   std::ranges::transform(values, panel, [](double value) { return static_cast<float>(value); });
 }
 
+// Copies `bytes` bytes of elements to every `interleave`th place.
+void spread(const std::byte* source, std::int64_t bytes, int element, int interleave, std::byte* target) {
+  if (interleave == 1) {
+    std::memcpy(target, source, bytes);
+  } else if (element == 1) {
+    for (std::int64_t i = 0; i < bytes; ++i) target[i * interleave] = source[i];
+  } else {
+    for (std::int64_t i = 0; i < bytes; i += 2) std::memcpy(target + i * interleave, source + i, 2);
+  }
+}
+
 // `target` is zeroed, so the padding of each group's last panel is already in place.
 void pack_panels(const Tensor& matrix, const kernel::Binding& layout, std::byte* target) {
   const std::int64_t depth = depth_of(matrix);
-  const std::int64_t row_bytes = matrix.extents().back() * size_of(matrix.dtype());
+  const int element = size_of(matrix.dtype());
+  const std::int64_t row_bytes = matrix.extents().back() * element;
   const std::int64_t group_bytes = row_bytes / layout.groups;
-  const std::int64_t step_bytes = std::int64_t{layout.panel_width} * size_of(matrix.dtype());
+  const std::int64_t step_bytes = std::int64_t{layout.panel_width} * element;
   for (int group = 0; group < layout.groups; ++group) {
     const std::byte* source = matrix.bytes().data() + group * group_bytes;
     for (std::int64_t start = 0; start < group_bytes; start += step_bytes) {
       const std::int64_t bytes = std::min(step_bytes, group_bytes - start);
-      for (std::int64_t step = 0; step < depth; ++step)
-        std::memcpy(target + step * step_bytes, source + step * row_bytes + start, bytes);
+      for (std::int64_t step = 0; step < depth; ++step) {
+        const std::int64_t part = step % layout.interleave;
+        spread(source + step * row_bytes + start, bytes, element, layout.interleave,
+               target + (step - part) * step_bytes + part * element);
+      }
       if (!layout.filters.empty())
         transform_panel(layout.filters, depth * layout.panel_width, reinterpret_cast<float*>(target));
       target += panel_bytes(matrix, layout);
@@ -86,10 +103,11 @@ BufferRef ConstantPool::place(const kernel::Binding& binding, const Tensor& valu
 std::vector<Tensor> ConstantPool::pack() && {
   constants_.front() = Tensor(DType::u8, {packed_bytes_});
   std::byte* block = constants_.front().mutable_bytes().data();
-  for (Matrix& matrix : matrices_) {
+  for_each_in_parallel(matrices_.size(), [&](std::size_t i) {
+    Matrix& matrix = matrices_[i];
     const Tensor value = std::move(matrix.value);
-    pack_panels(value.cast(arithmetic_dtype(value.dtype())), matrix.layout, block + matrix.offset);
-  }
+    pack_panels(value.cast(matrix.layout.panel_dtype(value.dtype())), matrix.layout, block + matrix.offset);
+  });
   return std::move(constants_);
 }
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "sinter/codegen/memory_plan.hpp"
+#include "sinter/codegen/parallel.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/printable.hpp"
 #include "sinter/graph/types/quote.hpp"
@@ -57,6 +58,46 @@ HostStep host_step(const ir::Graph& graph, ir::Value value, const Program& progr
   return step;
 }
 
+struct Launch {
+  kernel::LoweredGroup lowered;
+  std::string text;  // of its kernel
+};
+
+// Each group's launches in turn. They are made a batch at a time, side by side.
+class ScheduledGroups {
+ public:
+  ScheduledGroups(const fusion::Plan& plan, const Scheduler& scheduler, std::span<const Dim> symbols)
+      : rest_(plan.groups), scheduler_(scheduler), symbols_(symbols) {}
+
+  std::vector<Launch> next() {
+    if (taken_ == batch_.size()) schedule_batch();
+    return std::move(batch_[taken_++]);
+  }
+
+ private:
+  // Most kernels turn out to repeat an earlier one, so holding them all at once would waste memory.
+  static constexpr std::size_t batch_size = 16;
+
+  void schedule_batch() {
+    batch_.assign(std::min(rest_.size(), batch_size), {});
+    for_each_in_parallel(batch_.size(), [&](std::size_t i) {
+      if (rest_[i].family == fusion::Family::host) return;
+      for (kernel::LoweredGroup& lowered : scheduler_.schedule(rest_[i], symbols_)) {
+        std::string text = to_string(lowered.kernel);
+        batch_[i].push_back({std::move(lowered), std::move(text)});
+      }
+    });
+    rest_ = rest_.subspan(batch_.size());
+    taken_ = 0;
+  }
+
+  std::span<const fusion::Group> rest_;
+  const Scheduler& scheduler_;
+  std::span<const Dim> symbols_;
+  std::vector<std::vector<Launch>> batch_;
+  std::size_t taken_ = 0;
+};
+
 }  // namespace
 
 LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
@@ -76,14 +117,17 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
     return constant != nullptr ? lowered.constants.place(binding, constant->value) : places[binding.value];
   };
   std::unordered_map<std::string, std::size_t> numbers;  // by each kernel's whole text, which omits nothing
+  ScheduledGroups scheduled(plan, scheduler, symbols);
   for (const fusion::Group& group : plan.groups) {
+    std::vector<Launch> launches = scheduled.next();
     if (group.family == fusion::Family::host) {
       program.host_steps.push_back(host_step(plan.graph, group.members.front().value, program, place));
       continue;
     }
-    for (auto& [kernel, bindings, step] : scheduler.schedule(group, symbols)) {
+    for (Launch& launch : launches) {
+      auto& [kernel, bindings, step] = launch.lowered;
       if (step.tasks == 0) continue;
-      const auto [entry, added] = numbers.try_emplace(to_string(kernel), lowered.kernels.size());
+      const auto [entry, added] = numbers.try_emplace(std::move(launch.text), lowered.kernels.size());
       if (added) {
         lowered.kernels.push_back(std::move(kernel));
         lowered.nodes.push_back(describe_nodes(plan.graph, group));

@@ -27,6 +27,9 @@ sinter_library(passes
     layout.cpp
     pass.cpp
     pipeline.cpp
+    precision/byte_products.cpp
+    precision/lower_precision.cpp
+    precision/narrow_matrix.cpp
     recognize/attention.cpp
     recognize/gelu.cpp
     recognize/normalization.cpp

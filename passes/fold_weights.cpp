@@ -3,6 +3,7 @@
 
 #include "sinter/graph/ir/ops/strided.hpp"
 #include "sinter/passes/pass.hpp"
+#include "sinter/passes/precision/byte_products.hpp"
 
 namespace sinter::passes {
 namespace {
@@ -14,7 +15,7 @@ struct Affine {
 };
 
 // Both give a column of their result for each column of their weight.
-bool is_product(const Node& node) { return node.is<ir::MatMul>() || node.is<ir::Conv>(); }
+bool is_product(const Node& node) { return node.is_plain_matmul() || node.is<ir::Conv>(); }
 
 std::optional<Affine> match_affine(const Rewriter& rewrite, Value value) {
   const Node& node = rewrite[value];
@@ -135,8 +136,9 @@ struct Projection {
 };
 
 std::optional<Projection> match_projection(const Rewriter& rewrite, Value product) {
-  const Node* matmul = product == Use::output ? nullptr : rewrite.producer<ir::MatMul>(product);
-  const Tensor* weight = matmul == nullptr ? nullptr : rewrite.tensor(matmul->input(1));
+  if (product == Use::output || !rewrite[product].is_plain_matmul()) return std::nullopt;
+  const Node* matmul = &rewrite[product];
+  const Tensor* weight = rewrite.tensor(matmul->input(1));
   if (weight == nullptr || weight->rank() != 2 || matmul->input(0) == matmul->input(1)) return std::nullopt;
   const Value user = rewrite.uses(product).front().user;
   const std::optional<Affine> affine = user == Use::output ? std::nullopt : match_affine(rewrite, user);
@@ -219,9 +221,11 @@ Pass fold_weights() {
   };
   // Afterwards, since a scale that is still there rules its matmul out.
   const std::vector<Rule> across_matmuls = {{"merge-siblings", "matmul add", merge_siblings}};
+  // Last, since the other rules leave its matmuls alone.
+  const std::vector<Rule> of_integers = {{"multiply-bytes", "matmul", multiply_bytes}};
   return {"fold-weights",
           "folds scales and biases into weights, and merges sibling matmuls",
-          {each_matmul, across_matmuls}};
+          {each_matmul, across_matmuls, of_integers}};
 }
 
 }  // namespace sinter::passes

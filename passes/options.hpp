@@ -36,7 +36,7 @@ struct PassReport {
   double milliseconds = 0;
   std::map<std::string, int> rewrites;  // by rule
   std::map<std::string, int> declined;  // by "rule: reason", where a pattern matched but its condition failed
-  // The same node by node, for the passes of the rewrite engine. Kept only if there is an `after_pass`.
+  // The same node by node, for the rewrite engine and backward fusion. Kept only if there is an `after_pass`.
   std::vector<Removal> removals;
   std::vector<Refusal> refusals;
   std::optional<Rewrite> withheld;  // the pass's first rewrite beyond `max_rewrites`
@@ -61,9 +61,18 @@ struct BackwardFusionOptions {
   std::map<std::string, std::int64_t> min_elements;  // by rule, in place of its own
 };
 
+// How the weights of f32 matmuls, 1x1 convolutions and lookup tables are held. Kernels widen them as they go.
+enum class WeightFormat { unchanged, f16, bf16, int8 };
+
+// What the factors of those matmuls and convolutions are rounded to. Their sums stay in f32.
+enum class ProductPrecision { full, bf16 };
+
 struct PassOptions {
   // Allows rewrites that change where NaN or infinity appears, or the sign of a zero.
   bool fast_math = false;
+  // These two trade accuracy for speed and memory. `ProductPrecision::bf16` implies weights in bf16.
+  WeightFormat weights = WeightFormat::unchanged;
+  ProductPrecision precision = ProductPrecision::full;
   // Passes to run in this order, in place of the usual ones. Gradients are still expanded before any
   // rewrite, and a back end still ends with `fuse`.
   std::vector<std::string> pipeline;

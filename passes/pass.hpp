@@ -20,6 +20,7 @@ Pass dce();
 Pass recognize();
 Pass fold_weights();
 Pass layout();
+Pass lower_precision(const PassOptions& options = {});
 
 // Applies the pass's rules under `observe_pass`, unless `options` disables it.
 ir::Graph run_pass(const Pass& pass, ir::Graph graph, const PassOptions& options = {});

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view differentiate_name = "differentiate";
 
-std::vector<Pass> rewrites() {
+std::vector<Pass> exact_rewrites() {
   return {
       dce(),           constant_fold(), simplify(),
       cse(),  // patterns compare operands by identity
@@ -23,6 +23,19 @@ std::vector<Pass> rewrites() {
       simplify(),  // merges the views that recognition and weight folding leave
       constant_fold(), cse(),
   };
+}
+
+// Precision is lowered last, so that each weight is rounded once, with its scales already in it.
+std::vector<Pass> rewrites(const PassOptions& options) {
+  std::vector<Pass> passes = exact_rewrites();
+  if (lowers_precision(options)) passes.insert(passes.end(), {lower_precision(options), cse()});
+  return passes;
+}
+
+std::vector<Pass> all_rewrites(const PassOptions& options) {
+  std::vector<Pass> passes = exact_rewrites();
+  passes.push_back(lower_precision(options));
+  return passes;
 }
 
 void check_known(std::string_view kind, const std::string& name, const std::vector<std::string>& known) {
@@ -53,13 +66,13 @@ ir::Graph run_usual_pipeline(ir::Graph graph, const PassOptions& options) {
   const bool has_gradients = gradient::has_requests(graph);
   if (has_gradients) fuse_backward(graph, options);
   expand_gradients(graph, options);
-  for (const Pass& pass : rewrites()) graph = run_pass(pass, std::move(graph), options);
+  for (const Pass& pass : rewrites(options)) graph = run_pass(pass, std::move(graph), options);
   if (has_gradients) fuse_backward(graph, options);
   return graph;
 }
 
 ir::Graph run_own_pipeline(ir::Graph graph, const PassOptions& options) {
-  const std::vector<Pass> passes = rewrites();
+  const std::vector<Pass> passes = all_rewrites(options);
   for (const std::string& name : options.pipeline) {
     if (name == backward::pass_name) {
       fuse_backward(graph, options);
@@ -79,7 +92,7 @@ std::vector<PassInfo> list_passes() {
       {std::string(backward::pass_name), "gives chains of ops one cheaper gradient",
        backward::rule_names({})},
       {std::string(differentiate_name), "expands gradient requests into ordinary nodes", {}}};
-  for (const Pass& pass : rewrites()) {
+  for (const Pass& pass : all_rewrites({})) {
     if (std::ranges::find(list, pass.name, &PassInfo::name) != list.end()) continue;
     list.push_back({std::string(pass.name), std::string(pass.purpose), {}});
     for (const std::vector<Rule>& rules : pass.stages) {
@@ -103,10 +116,18 @@ void check_names(const PassOptions& options) {
     if (name == fusion::pass_name && &name != &options.pipeline.back())
       fail(ErrorCode::invalid_argument, "'{}' makes kernels, so no pass can follow it", name);
   }
+  const bool other_weights =
+      options.weights != WeightFormat::unchanged && options.weights != WeightFormat::bf16;
+  if (options.precision == ProductPrecision::bf16 && other_weights)
+    fail(ErrorCode::invalid_argument, "a precision of bf16 holds weights in bf16, and in no other format");
   for (const std::string& name : options.disabled_passes) check_known("pass", name, passes);
   for (const std::string& name : options.disabled_rules) check_known("rule", name, rules);
   for (const auto& [name, least] : options.backward_fusion.min_elements)
     check_known("backward rule", name, backward_rules);
+}
+
+bool lowers_precision(const PassOptions& options) {
+  return options.weights != WeightFormat::unchanged || options.precision != ProductPrecision::full;
 }
 
 ir::Graph optimize(ir::Graph graph, const PassOptions& options) {

@@ -3,8 +3,10 @@
 #include "sinter/codegen/artifact/stored_graph.hpp"
 #include "sinter/codegen/cpu/image.hpp"
 #include "sinter/codegen/cpu/jit.hpp"
+#include "sinter/codegen/cpu/schedule/schedule.hpp"
 #include "sinter/codegen/cuda/module.hpp"
 #include "sinter/codegen/generate.hpp"
+#include "sinter/codegen/heap_trimmer.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 #include "sinter/runtime/artifact/load.hpp"
@@ -56,7 +58,7 @@ void generate(Job& job, cpu::Portability portability) {
     for (std::string& image : program.cuda->images) variant.images.emplace_back(std::move(image));
   } else {
     cpu::Image image = cpu::link_image(
-        cpu::compile_objects(lowered.kernels, cpu::describe_machine(target.isa()), portability));
+        cpu::compile_objects(lowered.kernels, cpu::describe_machine(target.isa(), portability), portability));
     variant.images.emplace_back(std::move(image.bytes));
     variant.entries = std::move(image.entries);
   }
@@ -76,6 +78,7 @@ const ir::Node* find_host_call(const ir::Graph& graph) {
 
 Contents build(Snapshot source, std::span<const Target> targets, const PassOptions& options,
                cpu::Portability portability) {
+  const HeapTrimmer trimmer;
   const StandardFloatMode float_mode;
   std::vector<Job> jobs = plan_jobs(targets, portability);
   Contents contents;
@@ -83,7 +86,11 @@ Contents build(Snapshot source, std::span<const Target> targets, const PassOptio
   {
     // The graph is gone before the weights are packed, so that each is held only once.
     const fusion::Plan plan = fusion::fuse(std::exchange(source.graph, {}), options);
-    for (Job& job : jobs) job.lowered = lower_for(plan, job.target);
+    for (Job& job : jobs) {
+      job.lowered = job.target.cuda_options()
+                        ? lower_for(plan, job.target)
+                        : cpu::lower(plan, cpu::describe_machine(job.target.isa(), portability));
+    }
   }
   recorder.before_packing(jobs.front().lowered.constants);
   for (Job& job : jobs) {

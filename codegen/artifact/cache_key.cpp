@@ -70,10 +70,12 @@ std::string identify_build(const void* code) {
 // The structured bindings here name every option, so that a new one cannot be forgotten.
 
 bool put_passes(Encoder& key, const PassOptions& options) {
-  const auto& [fast_math, pipeline, disabled_passes, disabled_rules, backward_fusion, max_rewrites, verify,
-               after_pass] = options;
+  const auto& [fast_math, weights, precision, pipeline, disabled_passes, disabled_rules, backward_fusion,
+               max_rewrites, verify, after_pass] = options;
   const auto& [fuses_backward, backward_rules, min_elements] = backward_fusion;
   key.put(fast_math);
+  key.put(static_cast<int>(weights));
+  key.put(static_cast<int>(precision));
   key.put(pipeline);
   key.put(std::vector(disabled_passes.begin(), disabled_passes.end()));
   key.put(std::vector(disabled_rules.begin(), disabled_rules.end()));

@@ -15,25 +15,34 @@ using Identity = std::tuple<const std::byte*, DType, std::int64_t>;
 Identity identity(const Tensor& tensor) { return {tensor.bytes().data(), tensor.dtype(), tensor.size()}; }
 
 Tensor unpack(const TensorType& type, const Panels& panels, std::span<const std::byte> block) {
-  Tensor matrix(is_half(type.dtype) ? DType::f32 : type.dtype, evaluate(type.shape));
+  Tensor matrix(panels.widened ? arithmetic_dtype(type.dtype) : type.dtype, evaluate(type.shape));
   const std::size_t element = size_of(matrix.dtype());
   const std::size_t count = matrix.size();
   if (panels.depth == 0 || panels.groups == 0 || panels.width == 0 || panels.width > block.size() ||
-      count % panels.depth != 0 || count / panels.depth % panels.groups != 0)
+      panels.interleave == 0 || panels.interleave > panels.width || count % panels.depth != 0 ||
+      count / panels.depth % panels.groups != 0)
     fail(ErrorCode::invalid_file, "its panels do not make a {}", type);
   const std::size_t row_bytes = count / panels.depth * element;
   const std::size_t group_bytes = row_bytes / panels.groups;
   const std::size_t step_bytes = panels.width * element;
+  const std::size_t padded_depth = ((panels.depth - 1) / panels.interleave + 1) * panels.interleave;
 
   std::byte* const target = matrix.mutable_bytes().data();
   std::size_t source = panels.offset;
   for (std::size_t group = 0; group < row_bytes; group += group_bytes) {
     for (std::size_t start = 0; start < group_bytes; start += step_bytes) {
-      if (source > block.size() || (block.size() - source) / step_bytes < panels.depth)
+      if (source > block.size() || (block.size() - source) / step_bytes < padded_depth)
         fail(ErrorCode::invalid_file, "the panels of a {} run past their block", type);
       const std::size_t bytes = std::min(step_bytes, group_bytes - start);
-      for (std::size_t step = 0; step < panels.depth; ++step, source += step_bytes)
-        std::memcpy(target + step * row_bytes + group + start, &block[source], bytes);
+      const std::size_t run = panels.interleave == 1 ? bytes : element;
+      for (std::size_t step = 0; step < panels.depth; ++step) {
+        const std::size_t part = step % panels.interleave;
+        const std::size_t first = source + (step - part) * step_bytes + part * element;
+        for (std::size_t i = 0; i < bytes; i += run)
+          std::memcpy(target + step * row_bytes + group + start + i, &block[first + i * panels.interleave],
+                      run);
+      }
+      source += padded_depth * step_bytes;
     }
   }
   return matrix.cast(type.dtype);
@@ -69,7 +78,9 @@ void GraphRecorder::before_packing(const ConstantPool& pool) {
     packed[identity(value)] = {.offset = static_cast<std::uint64_t>(offset),
                                .depth = static_cast<std::uint64_t>(value.size() / value.extents().back()),
                                .groups = static_cast<std::uint64_t>(layout.groups),
-                               .width = static_cast<std::uint64_t>(layout.panel_width)};
+                               .width = static_cast<std::uint64_t>(layout.panel_width),
+                               .interleave = static_cast<std::uint64_t>(layout.interleave),
+                               .widened = layout.widened};
   }
   for (const Tensor& tensor : std::exchange(tensors_, {})) {
     const auto found = packed.find(identity(tensor));

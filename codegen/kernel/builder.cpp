@@ -118,6 +118,13 @@ Value Builder::any(Value condition) {
   return append({.opcode = Opcode::any, .type = {DType::boolean, 1}, .operands = {condition.id}});
 }
 
+Value Builder::dot(Value a, Value b, Value c) {
+  if (a.lanes() * size_of(a.dtype()) != size_of(c.dtype()) || b.lanes() != a.lanes() * c.lanes())
+    fail(ErrorCode::internal, "kernel IR: a dot product of {} and {} lanes into {}", a.lanes(), b.lanes(),
+         c.lanes());
+  return append({.opcode = Opcode::dot, .type = c.type, .operands = {a.id, b.id, c.id}});
+}
+
 std::optional<double> Builder::known(Value value) const {
   const Instruction* instruction = &kernel_.instructions[value.id];
   if (instruction->opcode == Opcode::splat) instruction = &kernel_.instructions[instruction->operands[0]];

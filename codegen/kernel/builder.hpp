@@ -58,6 +58,10 @@ class Builder {
 
   Kernel finish() &&;
 
+  // Whether kernels may use `from_f16` and `to_f16`.
+  bool converts_f16() const { return converts_f16_; }
+  void set_converts_f16(bool converts) { converts_f16_ = converts; }
+
   Buffer argument(DType dtype);
   // `count` elements of scratch, aligned for any vector: the thread's own on a CPU, and the whole launch's on
   // a GPU. `count` may mention only the run's symbols.
@@ -73,6 +77,7 @@ class Builder {
   Value shuffle(Value a, Value b, std::vector<int> pattern);
   Value join(std::span<const Value> scalars);
   Value any(Value condition);
+  Value dot(Value a, Value b, Value c);
   // The number that `value` is known to hold in every lane.
   std::optional<double> known(Value value) const;
 
@@ -145,6 +150,7 @@ class Builder {
   std::map<std::string, Value, std::less<>> index_values_;
   std::map<std::string, Dim, std::less<>> definitions_;
   std::map<int, Dim> lanes_;
+  bool converts_f16_ = false;
   int arguments_ = 0;
   int counters_ = 0;
   Dim scratch_bytes_;

@@ -6,9 +6,7 @@
 
 namespace sinter::kernel {
 
-bool MatrixOperand::is_direct() const {
-  return !is_half(frame_.graph().type(value_).dtype) && stride_along(-1);
-}
+bool MatrixOperand::is_direct() const { return dtype() == arithmetic_ && stride_along(-1); }
 
 bool MatrixOperand::is_contiguous_along(int axis) const { return stride_along(axis) == Dim(1); }
 
@@ -21,7 +19,7 @@ std::optional<Dim> MatrixOperand::stride_along(int axis) const {
 }
 
 Value MatrixOperand::element(const Index& index, const Lanes& lanes) const {
-  return Site(frame_, lanes).element(value_, fusion::broadcast_index(index, shape()));
+  return convert(Site(frame_, lanes).element(value_, fusion::broadcast_index(index, shape())), arithmetic_);
 }
 
 Value MatrixOperand::stored_vector(const Index& index, const Lanes& lanes) const {
@@ -50,8 +48,8 @@ Index matrix_index(Index batch, const Dim& row, const Dim& column) {
 Product::Product(Frame& frame)
     : k_(frame.builder()),
       node_(frame.graph()[frame.group().members.front().value]),
-      left_(frame, node_.input(0)),
-      right_(frame, node_.input(1)),
+      left_(frame, node_.input(0), node_.type.dtype),
+      right_(frame, node_.input(1), node_.type.dtype),
       depth_(left_.shape().back()),
       columns_(node_.type.shape.back()) {
   const Shape& result = node_.type.shape;

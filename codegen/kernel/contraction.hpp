@@ -8,8 +8,11 @@ namespace sinter::kernel {
 // The last two axes of one of a contraction's operands.
 class MatrixOperand {
  public:
-  MatrixOperand(Frame& frame, ir::Value value) : frame_(frame), value_(value) {}
+  // Its elements are computed in the arithmetic dtype of `result`, which by default is its own dtype.
+  MatrixOperand(Frame& frame, ir::Value value, std::optional<DType> result = std::nullopt)
+      : frame_(frame), value_(value), arithmetic_(arithmetic_dtype(result.value_or(dtype()))) {}
 
+  DType dtype() const { return frame_.graph().type(value_).dtype; }
   const Shape& shape() const { return frame_.graph().type(value_).shape; }
   // Whether single elements are plain loads, cheap enough for a tile's inner loop.
   bool is_direct() const;
@@ -30,6 +33,7 @@ class MatrixOperand {
 
   Frame& frame_;
   ir::Value value_;
+  DType arithmetic_;
 };
 
 // `batch` followed by `row` and `column`.

@@ -115,11 +115,11 @@ Value extremum(Value a, Value b, bool greatest) {
     const bool bound_wins_tie = *bound == 0 && std::signbit(*bound) != greatest;
     return bound_wins_tie ? select(greatest ? a <= b : b <= a, b, a) : pick(b, a);
   }
-  // The two orders differ only for zeros of both signs and for NaN.
-  const Value one = bits_of(pick(a, b));
-  const Value other = bits_of(pick(b, a));
-  return select(is_nan(a) | is_nan(b), std::nan(""),
-                bitcast(greatest ? one & other : one | other, a.dtype()));
+  // `pick` gives `a` for a NaN in either, and for two zeros. A maximum is negative only if `b` is, and a
+  // minimum whenever it is, which settles the zeros.
+  const Value picked = bits_of(select(is_nan(b), b, pick(b, a)));
+  const Value sign_bit = bits_of(like(b, -0.0));
+  return bitcast(greatest ? picked & (bits_of(b) | ~sign_bit) : picked | (bits_of(b) & sign_bit), a.dtype());
 }
 
 }  // namespace
@@ -131,11 +131,15 @@ DType storage_dtype(DType dtype) {
 
 Value from_storage(Value stored, DType dtype) {
   if (!is_half(dtype)) return convert(stored, dtype);
+  if (dtype == DType::f16 && stored.builder->converts_f16())
+    return stored.builder->operation(Opcode::from_f16, DType::f32, {convert(stored, DType::u16)});
   const Value bits = convert(stored, DType::u32);
   return dtype == DType::f16 ? widen_f16(bits) : bitcast(bits << 16, DType::f32);
 }
 
 Value to_storage(Value value, DType dtype) {
+  if (dtype == DType::f16 && value.builder->converts_f16())
+    return value.builder->operation(Opcode::to_f16, DType::u16, {value});
   if (is_half(dtype)) value = dtype == DType::f16 ? narrow_f16(value) : narrow_bf16(value);
   return convert(value, storage_dtype(dtype));
 }

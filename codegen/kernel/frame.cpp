@@ -43,7 +43,7 @@ Buffer Frame::buffer(Binding binding) {
     const DType dtype = graph().type(binding.value).dtype;
     bindings_.push_back(binding);
     buffers_.push_back(
-        builder_.argument(binding.panel_width == 0 ? storage_dtype(dtype) : arithmetic_dtype(dtype)));
+        builder_.argument(storage_dtype(binding.panel_width == 0 ? dtype : binding.panel_dtype(dtype))));
   }
   return buffers_[number];
 }

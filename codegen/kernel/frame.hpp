@@ -13,13 +13,18 @@ using fusion::Index;
 // What one of a kernel's buffer arguments must be bound to.
 struct Binding {
   ir::Value value;
-  // If not 0, `value` is a constant [depth..., columns], to be stored in its arithmetic dtype as
-  // [columns / panel_width][depth][panel_width], padded with zeros.
+  // If not 0, `value` is a constant [depth..., columns], to be stored as
+  // [columns / panel_width][depth / interleave][panel_width][interleave], padded with zeros.
   int panel_width = 0;
   // The columns are this many groups side by side, of which each starts a panel.
   int groups = 1;
   // If not empty, the leading axes of the depth are a kernel's, and each is transformed for its filter.
   std::vector<MinimalFilter> filters;
+  int interleave = 1;
+  // Whether the panels hold 16-bit floats as f32.
+  bool widened = true;
+
+  DType panel_dtype(DType dtype) const { return widened ? arithmetic_dtype(dtype) : dtype; }
 
   auto operator<=>(const Binding&) const = default;
 };
@@ -45,10 +50,10 @@ class Frame {
   // The argument for a binding. The first request adds it.
   Buffer buffer(Binding binding);
   // Makes the elements of a constant matrix come from the panels that a matmul has it packed in.
-  void read_from_panels(ir::Value matrix, int panel_width) { panel_widths_[matrix] = panel_width; }
-  // 0 for any other value.
-  int panel_width(ir::Value value) const {
-    return panel_widths_.contains(value) ? panel_widths_.at(value) : 0;
+  void read_from_panels(const Binding& layout) { panels_.emplace(layout.value, layout); }
+  // Null for any other value.
+  const Binding* panels_of(ir::Value value) const {
+    return panels_.contains(value) ? &panels_.at(value) : nullptr;
   }
   // The number under which the kernel reports an index of `node` that is not below `extent`.
   int add_check(const ir::Node& node, const Dim& extent);
@@ -65,7 +70,7 @@ class Frame {
   Index counters_;
   std::vector<Binding> bindings_;
   std::vector<Buffer> buffers_;
-  std::map<ir::Value, int> panel_widths_;
+  std::map<ir::Value, Binding> panels_;
   std::vector<IndexCheck> checks_;
 };
 

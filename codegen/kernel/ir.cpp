@@ -10,13 +10,14 @@ namespace sinter::kernel {
 namespace {
 
 constexpr std::array opcode_names = {
-    "constant", "symbol",     "task_begin", "task_end",   "thread_index", "lane_index", "splat",
-    "neg",      "abs",        "sqrt",       "floor",      "ceil",         "round",      "add",
-    "sub",      "mul",        "div",        "rem",        "fma",          "maximum",    "minimum",
-    "and",      "or",         "xor",        "shift_left", "shift_right",  "equal",      "not_equal",
-    "less",     "less_equal", "select",     "convert",    "bitcast",      "shuffle",    "join",
-    "any",      "load",       "store",      "prefetch",   "read",         "write",      "call",
-    "fault",    "barrier",    "exchange",   "mma",        "loop",         "branch",
+    "constant",  "symbol",  "task_begin", "task_end", "thread_index", "lane_index",  "splat",
+    "neg",       "abs",     "sqrt",       "floor",    "ceil",         "round",       "add",
+    "sub",       "mul",     "div",        "rem",      "fma",          "dot",         "maximum",
+    "minimum",   "and",     "or",         "xor",      "shift_left",   "shift_right", "equal",
+    "not_equal", "less",    "less_equal", "select",   "convert",      "from_f16",    "to_f16",
+    "bitcast",   "shuffle", "join",       "any",      "load",         "store",       "prefetch",
+    "read",      "write",   "call",       "fault",    "barrier",      "exchange",    "mma",
+    "loop",      "branch",
 };
 static_assert(opcode_names.size() == static_cast<int>(Opcode::branch) + 1);
 

@@ -35,9 +35,11 @@ enum class Opcode {
   add,
   sub,
   mul,
-  div,      // an integer divisor is never 0, nor -1
-  rem,      // of integers, likewise
-  fma,      // a*b + c, rounded once where the machine can
+  div,  // an integer divisor is never 0, nor -1
+  rem,  // of integers, likewise
+  fma,  // a*b + c, rounded once where the machine can
+  dot,  // (a, b, c): each lane of c plus a times as many neighbouring lanes of b. On a CPU, for a of two bf16
+        // (as u16) or i16 and b of the same, or for a of four u8 and b of i8
   maximum,  // of f32, on a GPU. NaN wins, and +0 is above -0
   minimum,
   bit_and,
@@ -50,7 +52,9 @@ enum class Opcode {
   less,
   less_equal,
   select,
-  convert,  // a float that its integer type cannot hold gives an arbitrary value
+  convert,   // a float that its integer type cannot hold gives an arbitrary value
+  from_f16,  // u16 to f32 and back, on a CPU that has instructions for them
+  to_f16,
   bitcast,
   shuffle,  // (a, b): the lanes `pattern` of the two joined; one lane gives a scalar
   join,     // (scalars...): a vector of them

@@ -30,9 +30,13 @@ Value Site::element(ir::Value value, const Index& index) {
   if (frame_->group().find(value) != nullptr)
     fail(ErrorCode::internal, "{} is read before its kernel computes it", describe(node));
   Value result;
-  if (const int width = frame_->panel_width(value); width != 0) {
-    const Dim offset = (index[1] / width * node.type.shape[0] + index[0]) * width + index[1] % width;
-    result = frame_->builder().load(frame_->buffer({value, width}), offset, lanes_);
+  if (const Binding* panels = frame_->panels_of(value)) {
+    const int width = panels->panel_width;
+    const int interleave = panels->interleave;
+    const Dim step = index[1] / width * ceil_div(node.type.shape[0], interleave) + index[0] / interleave;
+    const Dim offset = (step * width + index[1] % width) * interleave + index[0] % interleave;
+    result = from_storage(frame_->builder().load(frame_->buffer(*panels), offset, lanes_),
+                          panels->panel_dtype(node.type.dtype));
   } else if (frame_->plan().in_memory(value)) {
     const Dim offset = fusion::linearize(index, node.type.shape);
     result = from_storage(frame_->builder().load(frame_->buffer({value}), offset, lanes_), node.type.dtype);

@@ -28,7 +28,8 @@ void Tile::add_outer_product(const std::function<Value(int)>& left,
     const Value factor = left(row);
     for (int vector = 0; vector < shape_.vectors; ++vector) {
       const Variable& sum = sums_[row * shape_.vectors + vector];
-      sum.set(fma(factor, vectors[vector], sum.get()));
+      sum.set(factor.dtype() == sum.type.dtype ? fma(factor, vectors[vector], sum.get())
+                                               : k_.dot(factor, vectors[vector], sum.get()));
     }
   }
 }

@@ -25,7 +25,8 @@ class Tile {
   void assign(const Source& source) const;
   void for_each(const Sink& sink) const;
   // Adds `left(row) * right(columns)`. Whatever a tile's shape, each sum takes its terms one by one in the
-  // order of these calls, so results do not depend on the tiling.
+  // order of these calls, so results do not depend on the tiling. Factors of a narrower dtype than the sums
+  // are the operands of a `dot`.
   void add_outer_product(const std::function<Value(int row)>& left,
                          const std::function<Value(const Dim& columns)>& right) const;
 

@@ -32,6 +32,8 @@ struct Node {
     return op.is<T>();
   }
   bool is_state() const { return is<Input>() && as<Input>()->initial; }
+  // Whether it is a matmul that does not widen its operands.
+  bool is_plain_matmul() const { return is<MatMul>() && !as<MatMul>()->to; }
   bool is(Function function) const { return is<Elementwise>() && as<Elementwise>()->function == function; }
   bool is(Reduction reduction) const { return is<Reduce>() && as<Reduce>()->reduction == reduction; }
 };

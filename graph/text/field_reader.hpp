@@ -21,7 +21,10 @@ class FieldReader {
   void read(Shape& shape);
   void read(TensorType& type);
   void read(Tensor& tensor);
-  void read(std::optional<Tensor>& tensor) { read(tensor.emplace()); }
+  template <typename T>
+  void read(std::optional<T>& field) {
+    read(field.emplace());
+  }
 
   template <typename T>
   T read() {

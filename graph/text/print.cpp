@@ -65,8 +65,9 @@ struct FieldText {
   std::string operator()(const std::vector<int>* list) const {
     return fmt::format("[{}]", fmt::join(*list, ","));
   }
-  std::string operator()(const std::optional<Tensor>* tensor) const {
-    return *tensor ? (*this)(&**tensor) : "";
+  template <typename T>
+  std::string operator()(const std::optional<T>* field) const {
+    return *field ? (*this)(&**field) : "";
   }
   std::string operator()(const Tensor* tensor) const {
     return to_string(tensor->type()) + ' ' + values(*tensor);

@@ -73,7 +73,7 @@ std::vector<int> score_operands(const Rewriter& rewrite, Value value) {
 
 // The matmul that the scores `value` come from. `steps` gains the nodes on the way, innermost first.
 Value find_product(const Rewriter& rewrite, Value value, std::vector<Step>& steps, int depth = 0) {
-  if (rewrite[value].is<ir::MatMul>()) return value;
+  if (rewrite[value].is_plain_matmul()) return value;
   if (depth == max_steps) return no_match;
   for (const int scores : score_operands(rewrite, value)) {
     const Value operand = rewrite[value].input(scores);
@@ -211,6 +211,7 @@ Value zero_blind_queries(Rewriter& rewrite, Value attention, Value bias) {
 }  // namespace
 
 Value find_attention(Rewriter& rewrite, const Node& node) {
+  if (!node.is_plain_matmul()) return no_match;
   const Value weights = node.input(0);
   auto [softmax, regrouped, guarded, shared] = trace_weights(rewrite, weights);
   if (softmax == nullptr || softmax->as<ir::Softmax>()->axis != softmax->type.rank() - 1) return no_match;

@@ -25,13 +25,15 @@ struct Variant {
   bool is_cuda() const { return processor.starts_with("sm_"); }
 };
 
-// A matrix [depth, groups * columns] that lies as [groups][ceil(columns / width)][depth][width], with its
-// 16-bit floats widened to f32.
+// A matrix [depth, groups * columns] that lies as
+// [groups][ceil(columns / width)][ceil(depth / interleave)][width][interleave].
 struct Panels {
   std::uint64_t offset = 0;  // in bytes
   std::uint64_t depth = 0;
   std::uint64_t groups = 0;
   std::uint64_t width = 0;
+  std::uint64_t interleave = 1;
+  bool widened = true;  // whether 16-bit floats lie as f32
 };
 
 // A tensor that the graph's text cites. Most lie within a variant's constants, and so take no room.

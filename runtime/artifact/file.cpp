@@ -27,7 +27,7 @@ constexpr std::size_t index_start = header_end + sizeof(std::uint64_t);
 
 // A change to these must raise `format_version`, and leave a way to read the older ones.
 SINTER_FIELDS(Header, version, file_size, sum);
-SINTER_FIELDS(Panels, offset, depth, groups, width);
+SINTER_FIELDS(Panels, offset, depth, groups, width, interleave, widened);
 SINTER_FIELDS(Weight, bytes, panels);
 SINTER_FIELDS(Variant, processor, version, tf32, program, images, entries, constants, initial_state);
 SINTER_FIELDS(Contents, graph, weights, variants);

@@ -7,6 +7,7 @@
 #include "sinter/passes/pipeline.hpp"
 #include "sinter/runtime/artifact/file.hpp"
 #include "sinter/tests/artifact/models.hpp"
+#include "sinter/tests/compiled/agreement.hpp"
 #include "sinter/tests/support/graphs/random_graph.hpp"
 
 namespace sinter::test {
@@ -159,6 +160,21 @@ TEST_CASE_FIXTURE(Workspace, "weights are mapped while an executable lives, and 
   shared = load_artifact(file);
   compile_to_file(dense_layer(2), file);
   check_agrees(*shared, expected, dense_inputs());
+}
+
+TEST_CASE_FIXTURE(Workspace,
+                  "each target: narrow and interleaved weights come back from an artifact as they were") {
+  Graph graph;
+  Random random(1);
+  const std::vector weights = {random.tensor(DType::i8, {67, 70}), random.tensor(DType::f16, {67, 70})};
+  const GraphTensor x = graph.input("x", {3, 67}, DType::u8);
+  apply_op(ir::MatMul{DType::i32}, {x, graph.constant(weights[0])}).retrieve("integers");
+  apply_op(ir::MatMul{DType::f32}, {x, graph.constant(weights[1])}).retrieve("floats");
+  compile_to_file(graph, path("m.sinter"), {.targets = {native_target()}});
+  CHECK(large_constants(load_artifact_graph(path("m.sinter")).ir()) == weights);
+  const std::vector inputs = {random.tensor(DType::u8, {3, 67})};
+  CHECK(load_artifact(path("m.sinter")).make_context().run(inputs).at(0) ==
+        Runner(graph.ir(), {}).run(inputs).at(0));
 }
 
 TEST_CASE("the first release's artifact still opens") {

@@ -1,7 +1,7 @@
 # Each suite runs once for each back end. SINTER_TEST_TARGET tells it which.
 set(random_graphs_on_cuda "--test-case=generated code*")
-foreach(suite convolution decoding edge_cases front_end gradients host kernels large lines ops optimisation random_graphs state
-              unusual)
+foreach(suite convolution decoding edge_cases front_end gradients host kernels large lines ops optimisation precision
+              random_graphs state unusual)
   if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
     sinter_suite(compiled_${suite} SOURCES ${suite}_test.cpp LINK sinter::test_ways)
   endif()

@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 
+#include "sinter/graph/graph_state.hpp"
 #include "sinter/graph/ops.hpp"
 #include "sinter/tests/support/random.hpp"
 #include "sinter/tests/support/ways.hpp"
@@ -11,6 +12,10 @@ namespace sinter::test {
 
 // The inputs of each run.
 using Runs = std::vector<std::vector<Tensor>>;
+
+inline GraphTensor apply_op(const ir::Op& op, const std::vector<GraphTensor>& operands) {
+  return make_op(op, operands, Location::current());
+}
 
 // Checks that each way gives what the numerics admit, with at most `most_skipped` of the elements unchecked.
 inline void check_agreement(const Graph& graph, const Runs& runs, std::span<const Way> ways,

@@ -2,7 +2,6 @@
 #include <cstring>
 #include <set>
 
-#include "sinter/graph/graph_state.hpp"
 #include "sinter/tests/compiled/agreement.hpp"
 
 namespace sinter::test {
@@ -10,10 +9,6 @@ namespace {
 
 // Longer than the widest vector of bytes, and odd, so that every schedule has a body and a tail.
 constexpr std::int64_t length = 67;
-
-GraphTensor apply_op(const ir::Op& op, const std::vector<GraphTensor>& operands) {
-  return make_op(op, operands, Location::current());
-}
 
 // Each function that accepts `dtype`, and each cast from it, on vectors `a`, `b` and `condition`.
 Graph elementwise_graph(DType dtype) {

@@ -124,6 +124,9 @@ TEST_CASE_FIXTURE(Lookup, "wrong usage") {
   }
   fails("run m.sg --threads 0", wrong_usage, {"--threads"});
   fails("run m.sg --target tpu", wrong_usage, {"'tpu'", "cpu or reference"});
+  fails("run m.sg --weights int4", wrong_usage, {"'int4'", "int8"});
+  fails("run m.sg --precision f16", wrong_usage, {"'f16'", "bf16"});
+  fails("run m.sg --precision bf16 --weights int8", wrong_usage, {"no other format"});
   fails("run m.sg --isa mmx", wrong_usage, {"'mmx'", "avx2"});
   fails("run m.sg --disable-pass polish", wrong_usage, {"polish"});
   fails("run m.sg --disable-rule polish", wrong_usage, {"polish"});

@@ -16,7 +16,7 @@ TEST_CASE_FIXTURE(Workspace, "bench reports JSON, and only JSON, on standard out
   write("m.sg", two_products);
   const auto json =
       nlohmann::json::parse(succeeds("bench m.sg --json --seconds 0 --dim n=10 --threads 2").out);
-  CHECK(json.size() == 8);
+  CHECK(json.size() == 9);
   CHECK(json.at("compile_ms").is_number_float());
   CHECK(json.at("median_ms").get<double>() <= json.at("p99_ms").get<double>());
   CHECK(json.at("kernels").get<int>() == 2);
@@ -24,6 +24,7 @@ TEST_CASE_FIXTURE(Workspace, "bench reports JSON, and only JSON, on standard out
   CHECK(json.at("flops").get<int>() == 2 * 10 * 4 * 300 + 10 * 300 + 2 * 10 * 300 * 2);
   CHECK(json.at("runs").get<int>() == 5);
   CHECK(json.at("peak_rss_bytes").get<std::int64_t>() > 1 << 20);
+  CHECK(json.at("running_rss_bytes").get<std::int64_t>() > 1 << 20);
 }
 
 TEST_CASE_FIXTURE(Workspace, "dump reports the passes and the kernel count") {
@@ -43,6 +44,22 @@ TEST_CASE_FIXTURE(Workspace, "dump shows each stage of code generation") {
   check_lacks(succeeds("dump m.sg --emit llvm --isa sse").out, {"<16 x float>"});
   CHECK(succeeds("dump m.sg --emit asm -o m.s").out == "");
   check_contains(read("m.s"), {".text", "ret"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "the flags for lower precision reach the graph, the cache and verify") {
+  std::string weights = "0.1";
+  for (int i = 1; i < 64 * 64; ++i) weights += ",0." + std::to_string(i);
+  write("m.sg", "x = input f32[3,64]; w = constant f32[64,64] [" + weights + "]; y = matmul x w; return y");
+  succeeds("run m.sg --output-dir exact");
+  for (const auto& [flag, type] : {std::pair<std::string, std::string>{"--weights f16", " f16[64,64]"},
+                                   {"--weights bf16", "bf16[64,64]"},
+                                   {"--weights int8", "i8[64,64]"},
+                                   {"--precision bf16", "to=bf16"}}) {
+    check_contains(succeeds("dump m.sg --after lower-precision " + flag).out, {type, "to=f32"});
+    check_contains(succeeds("verify m.sg " + flag).out, {"agrees"});
+    succeeds("run m.sg --output-dir rounded " + flag);
+    CHECK((read("rounded/output_0.npy") != read("exact/output_0.npy")));
+  }
 }
 
 TEST_CASE_FIXTURE(Workspace, "the bundled example is right under every schedule") {

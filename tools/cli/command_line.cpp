@@ -93,6 +93,10 @@ void add_common_flags(CLI::App& app, Flags& flags) {
                "For CUDA: use generated kernels for large matrix products too");
   app.add_flag("--fast-math", flags.fast_math,
                "Allow rewrites that move NaN, infinity or the sign of a zero");
+  app.add_option("--weights", flags.weights, "Hold weight matrices in fewer bits, at some cost in accuracy")
+      ->type_name("f16|bf16|int8");
+  app.add_option("--precision", flags.precision, "Also round what they multiply, for bf16 dot products")
+      ->type_name("bf16");
   app.add_flag("--no-cache", flags.no_cache, "Neither read nor write the compile cache of run and bench");
   add_repeatable(app, "--disable-pass", flags.disabled_passes, "NAME", "Skip a pass; see 'sinter passes'");
   add_repeatable(app, "--disable-rule", flags.disabled_rules, "NAME", "Skip one rewrite rule");

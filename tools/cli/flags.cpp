@@ -92,10 +92,24 @@ std::vector<std::string> gradient_names(const Flags& flags) {
   return names;
 }
 
+WeightFormat parse_weights(const std::string& name) {
+  if (name.empty()) return WeightFormat::unchanged;
+  if (name == "f16") return WeightFormat::f16;
+  if (name == "bf16") return WeightFormat::bf16;
+  if (name == "int8") return WeightFormat::int8;
+  throw UsageError(fmt::format("--weights takes f16, bf16 or int8, not '{}'", name));
+}
+
+ProductPrecision parse_precision(const std::string& name) {
+  if (name.empty()) return ProductPrecision::full;
+  if (name == "bf16") return ProductPrecision::bf16;
+  throw UsageError(fmt::format("--precision takes bf16, not '{}'", name));
+}
+
 bool changes_code(const Flags& flags) {
   return !flags.isa.empty() || !flags.architecture.empty() || flags.tf32 || flags.no_cublas ||
-         flags.fast_math || flags.passes || flags.max_rewrites || !flags.disabled_passes.empty() ||
-         !flags.disabled_rules.empty();
+         flags.fast_math || !flags.weights.empty() || !flags.precision.empty() || flags.passes ||
+         flags.max_rewrites || !flags.disabled_passes.empty() || !flags.disabled_rules.empty();
 }
 
 }  // namespace
@@ -125,6 +139,8 @@ ModelOptions model_options(const Flags& flags, const std::string& path) {
 BackendOptions backend_options(const Flags& flags) {
   const Target target = parse_target(flags);
   PassOptions passes{.fast_math = flags.fast_math,
+                     .weights = parse_weights(flags.weights),
+                     .precision = parse_precision(flags.precision),
                      .disabled_passes = {flags.disabled_passes.begin(), flags.disabled_passes.end()},
                      .disabled_rules = {flags.disabled_rules.begin(), flags.disabled_rules.end()}};
   if (flags.passes) passes.pipeline = split_names("--passes", *flags.passes);

@@ -13,6 +13,7 @@ struct Flags {
   std::optional<std::string> after, diff, focus, radius, explain, emit, kernel, format;
   int threads = 0;
   double seconds = BenchCommand().seconds;
+  std::string weights, precision;
   bool fast_math = false, tf32 = false, no_cublas = false, json = false, profile = false, on_device = false;
   bool check_finite = false, no_cache = false;
 };

@@ -1,12 +1,14 @@
 #include "sinter/codegen/cpu/llvm/emit.hpp"
 
 #include <bit>
+#include <map>
 
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "sinter/codegen/cpu/llvm/dot.hpp"
 #include "sinter/graph/types/error.hpp"
 #include "sinter/runtime/kernel_abi.hpp"
 
@@ -32,12 +34,13 @@ Error gpu_only() { return {ErrorCode::internal, "a CPU kernel holds an instructi
 
 class Emitter {
  public:
-  Emitter(const kernel::Kernel& kernel, llvm::Function& function, bool has_fma)
+  Emitter(const kernel::Kernel& kernel, llvm::Function& function, const Machine& processor)
       : kernel_(kernel),
         function_(function),
-        has_fma_(has_fma),
+        processor_(processor),
         ir_(new_block("entry")),
-        values_(kernel.instructions.size()) {}
+        values_(kernel.instructions.size()),
+        depths_(values_.size()) {}
 
   // Variables start as stack slots and are then promoted to registers. That is the only pass that the IR
   // needs: the kernel builder has already shared and hoisted what it could.
@@ -56,6 +59,12 @@ class Emitter {
   }
 
  private:
+  struct OpenLoop {
+    llvm::BasicBlock* before;
+    std::map<std::pair<std::int64_t, kernel::Id>, llvm::Value*>
+        pointers;  // formed there, by buffer and offset
+  };
+
   llvm::BasicBlock* new_block(const char* name) const {
     return llvm::BasicBlock::Create(function_.getContext(), name, &function_);
   }
@@ -65,6 +74,8 @@ class Emitter {
     if (is_float(type.dtype)) element = type.dtype == DType::f32 ? ir_.getFloatTy() : ir_.getDoubleTy();
     return type.lanes == 1 ? element : llvm::FixedVectorType::get(element, type.lanes);
   }
+
+  llvm::Type* f16_like(const llvm::Value* value) { return value->getType()->getWithNewType(ir_.getHalfTy()); }
 
   // In an array of 8-byte entries.
   llvm::Value* entry_of(llvm::Value* array, std::int64_t index) {
@@ -85,22 +96,13 @@ class Emitter {
   void emit(const kernel::Block& block) {
     for (const kernel::Id id : block) {
       const Instruction& instruction = kernel_.instructions[id];
+      depths_[id] = loops_.size() + (instruction.opcode == Opcode::loop ? 1 : 0);
       if (instruction.opcode == Opcode::loop) {
         emit_loop(id, instruction);
       } else {
-        values_[id] = is_pure(instruction.opcode) ? sealed(instruction, emit_pure(instruction))
-                                                  : emit_effect(instruction);
+        values_[id] = is_pure(instruction.opcode) ? emit_pure(instruction) : emit_effect(instruction);
       }
     }
-  }
-
-  // Loop strength reduction would take these apart again for each access whose address has them, which is a
-  // fifth of the time to compile a kernel with symbolic sizes. It does not look into a freeze.
-  llvm::Value* sealed(const Instruction& in, llvm::Value* value) {
-    const bool is_index = in.type == kernel::Type{DType::i64, 1} || in.type == kernel::Type{DType::u64, 1};
-    const bool is_nonlinear =
-        in.opcode == Opcode::div || in.opcode == Opcode::rem || in.opcode == Opcode::select;
-    return is_index && is_nonlinear && !llvm::isa<llvm::Constant>(value) ? ir_.CreateFreeze(value) : value;
   }
 
   // Tested at the bottom, so that an iteration takes one branch.
@@ -117,7 +119,9 @@ class Emitter {
     ir_.SetInsertPoint(body);
     llvm::PHINode* counter = ir_.CreatePHI(ir_.getInt64Ty(), 2);
     values_[id] = counter;
+    loops_.push_back({before});
     emit(loop.body);
+    loops_.pop_back();
     llvm::Value* next = ir_.CreateNSWAdd(counter, ir_.getInt64(1));
     counter->addIncoming(operand(loop, 0), before);
     counter->addIncoming(next, ir_.GetInsertBlock());
@@ -204,8 +208,9 @@ class Emitter {
       case Opcode::div: return binary(LlvmOp::FDiv, LlvmOp::SDiv, LlvmOp::UDiv);
       case Opcode::rem: return binary(LlvmOp::FRem, LlvmOp::SRem, LlvmOp::URem);
       case Opcode::fma:
-        if (!has_fma_) return ir_.CreateFAdd(ir_.CreateFMul(at(0), at(1)), at(2));
+        if (!processor_.has_fma) return ir_.CreateFAdd(ir_.CreateFMul(at(0), at(1)), at(2));
         return ir_.CreateIntrinsic(llvm::Intrinsic::fma, {at(0)->getType()}, {at(0), at(1), at(2)});
+      case Opcode::dot: return emit_dot(ir_, processor_, at(0), at(1), at(2));
       case Opcode::bit_and: return ir_.CreateAnd(at(0), at(1));
       case Opcode::bit_or: return ir_.CreateOr(at(0), at(1));
       case Opcode::bit_xor: return ir_.CreateXor(at(0), at(1));
@@ -217,6 +222,10 @@ class Emitter {
       case Opcode::less_equal: return compare(CmpInst::FCMP_OLE, CmpInst::ICMP_SLE, CmpInst::ICMP_ULE);
       case Opcode::select: return ir_.CreateSelect(at(0), at(1), at(2));
       case Opcode::convert: return emit_convert(in);
+      case Opcode::from_f16:
+        return ir_.CreateFPExt(ir_.CreateBitCast(at(0), f16_like(at(0))), type_of(in.type));
+      case Opcode::to_f16:
+        return ir_.CreateBitCast(ir_.CreateFPTrunc(at(0), f16_like(at(0))), type_of(in.type));
       case Opcode::bitcast: return ir_.CreateBitCast(at(0), type_of(in.type));
       case Opcode::shuffle:
         if (in.pattern.size() > 1) return ir_.CreateShuffleVector(at(0), at(1), in.pattern);
@@ -227,14 +236,39 @@ class Emitter {
     }
   }
 
-  // One pointer, or a vector of them.
-  llvm::Value* address(const Instruction& access) {
-    const kernel::BufferInfo& buffer = kernel_.buffers[access.immediate];
-    llvm::Value* base = bases_[access.immediate];
-    if (buffer.argument == kernel::BufferInfo::in_scratch)
-      base = ir_.CreateGEP(ir_.getInt8Ty(), base, values_[buffer.scratch_offset]);
-    return ir_.CreateGEP(type_of({buffer.dtype, 1}), base, operand(access, 0));
+  llvm::Value* element_of(std::int64_t buffer, llvm::Value* start, kernel::Id offset) {
+    return ir_.CreateGEP(type_of({kernel_.buffers[buffer].dtype, 1}), start, values_[offset]);
   }
+
+  llvm::Value* start_of(std::int64_t buffer) {
+    const kernel::BufferInfo& info = kernel_.buffers[buffer];
+    if (info.argument != kernel::BufferInfo::in_scratch) return bases_[buffer];
+    return ir_.CreateGEP(ir_.getInt8Ty(), bases_[buffer], values_[info.scratch_offset]);
+  }
+
+  bool is_invariant(kernel::Id id) const { return depths_[id] < loops_.size(); }
+
+  // An offset is a sum whose outer terms come first. The pointer that those give is formed ahead of the loop,
+  // which leaves a register, an index and a displacement: one instruction's operand.
+  llvm::Value* pointer_to(std::int64_t buffer, kernel::Id offset) {
+    const Instruction& sum = kernel_.instructions[offset];
+    const bool is_sum = sum.opcode == Opcode::add && sum.type.lanes == 1;
+    const bool has_displacement = is_sum && kernel_.instructions[sum.operands[1]].opcode == Opcode::constant;
+    if (has_displacement || (is_sum && !is_invariant(offset)))
+      return element_of(buffer, pointer_to(buffer, sum.operands[0]), sum.operands[1]);
+    if (!is_invariant(offset) || !is_invariant(kernel_.buffers[buffer].scratch_offset))
+      return element_of(buffer, start_of(buffer), offset);
+    llvm::Value*& pointer = loops_.back().pointers[{buffer, offset}];
+    if (pointer == nullptr) {
+      const llvm::IRBuilderBase::InsertPointGuard guard(ir_);
+      ir_.SetInsertPoint(loops_.back().before->getTerminator());
+      pointer = element_of(buffer, start_of(buffer), offset);
+    }
+    return pointer;
+  }
+
+  // One pointer, or a vector of them.
+  llvm::Value* address(const Instruction& access) { return pointer_to(access.immediate, access.operands[0]); }
 
   // A caller's buffer may have any alignment.
   llvm::Value* emit_load(const Instruction& load) {
@@ -296,16 +330,18 @@ class Emitter {
 
   const kernel::Kernel& kernel_;
   llvm::Function& function_;
-  bool has_fma_;
+  const Machine& processor_;
   llvm::IRBuilder<> ir_;
   std::vector<llvm::Value*> values_;
+  std::vector<std::size_t> depths_;  // how many loops each instruction lies in
+  std::vector<OpenLoop> loops_;
   std::vector<llvm::AllocaInst*> variables_;
   std::vector<llvm::Value*> bases_;
 };
 
 }  // namespace
 
-llvm::Function* emit_function(const kernel::Kernel& kernel, const std::string& name, bool has_fma,
+llvm::Function* emit_function(const kernel::Kernel& kernel, const std::string& name, const Machine& processor,
                               llvm::Module& module) {
   llvm::LLVMContext& context = module.getContext();
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
@@ -314,7 +350,7 @@ llvm::Function* emit_function(const kernel::Kernel& kernel, const std::string& n
                                             {pointer, pointer, integer, integer, pointer}, false);
   llvm::Function* function = llvm::Function::Create(signature, llvm::Function::ExternalLinkage, name, module);
   function->setDoesNotThrow();
-  Emitter(kernel, *function, has_fma).emit();
+  Emitter(kernel, *function, processor).emit();
   return function;
 }
 

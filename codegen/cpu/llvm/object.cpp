@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -61,6 +62,16 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Machine& machine, Portabi
                                   llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
+// LLVM's passes for machine code, without loop strength reduction. That took two thirds of the time, and the
+// emitter already forms addresses as it would.
+class CodePasses final : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    if (pass->getPassName() != "Loop Strength Reduction") PassManager::add(owned.release());
+  }
+};
+
 class KernelModule {
  public:
   KernelModule(const kernel::Kernel& kernel, std::size_t number, const Machine& machine,
@@ -72,9 +83,9 @@ class KernelModule {
 #else
     module_.setTargetTriple(target_->getTargetTriple().str());
 #endif
-    const bool has_fma =
-        machine.has_fma && (portability == Portability::level || describe_machine(Isa::native).has_fma);
-    llvm::Function* function = emit_function(kernel, kernel_symbol(number), has_fma, module_);
+    const bool is_lent = portability == Portability::host && !host_runs(machine.isa);
+    const Machine processor = is_lent ? describe_machine(Isa::native) : machine;
+    llvm::Function* function = emit_function(kernel, kernel_symbol(number), processor, module_);
     // Left to itself, LLVM splits 512-bit vectors in two for Intel processors.
     function->addFnAttr("prefer-vector-width", "512");
     function->addFnAttr("min-legal-vector-width", "512");
@@ -98,7 +109,7 @@ class KernelModule {
     llvm::SmallString<0> bytes;
     {
       llvm::raw_svector_ostream stream(bytes);
-      llvm::legacy::PassManager passes;
+      CodePasses passes;
       if (target_->addPassesToEmitFile(passes, stream, nullptr, kind)) {
         throw Error(ErrorCode::unsupported, "this LLVM cannot write machine code for the host");
       }

@@ -22,26 +22,28 @@ constexpr std::int64_t most_tiles_per_block = 64;
 // The same where the whole right matrix stays in cache anyway.
 constexpr std::int64_t tiles_per_block_in_cache = 8;
 
-bool is_packed(const Frame& frame, const Product& product) {
-  return frame.graph()[product.node().input(1)].is<ir::Constant>() &&
-         (product.convolution() != nullptr || product.right().shape().size() == 2);
+std::optional<PackedMatrix> pack(Frame& frame, const Product& product, const Machine& machine) {
+  const std::optional<Binding> layout = panel_layout(frame.graph(), product.node(), machine);
+  if (!layout) return std::nullopt;
+  return PackedMatrix(frame, product, *layout, machine.lanes(product.dtype()));
 }
 
 // A block's rows take up to half of the L2 cache. Its panels, and the next that are being fetched, take an
 // eighth each. Both stream from there fast enough, so nothing is blocked for the L1 cache.
 struct Blocking {
-  Blocking(const Frame& frame, const Product& product, const TileShape& tile, const Machine& machine) {
+  Blocking(const Frame& frame, const Product& product, const Dim& steps, bool packed, const TileShape& tile,
+           const Machine& machine) {
     const std::int64_t bytes = size_of(product.dtype());
     depth = round_up(machine.l2_bytes / 8 / (tile.columns() * bytes), run_length);
-    if (product.depth().is_static()) {  // then the blocks can be even
-      const std::int64_t whole = std::max<std::int64_t>(product.depth().value(), 1);
+    if (steps.is_static()) {  // then the blocks can be even
+      const std::int64_t whole = std::max<std::int64_t>(steps.value(), 1);
       const std::int64_t blocks = ceil_div(whole, depth).value();
       depth = blocks == 1 ? whole : round_up(ceil_div(whole, blocks).value(), run_length);
     }
-    depth_blocks = max(ceil_div(product.depth(), depth), 1);
+    depth_blocks = max(ceil_div(steps, depth), 1);
     tiles =
         std::clamp<std::int64_t>(machine.l2_bytes / 2 / (depth * bytes * tile.rows), 1, most_tiles_per_block);
-    if (!is_packed(frame, product) || depth_blocks != 1) return;
+    if (!packed || depth_blocks != 1) return;
     // A shallow product spends its time on the result, which several panels write in longer stretches.
     const std::int64_t least =
         has_short_epilogue(frame) ? 1 : std::max(vectors_per_long_epilogue / tile.vectors, 1);
@@ -80,17 +82,18 @@ class MatMulSchedule {
       : k_(frame.builder()),
         product_(frame),
         tile_(best_tile(machine, product_.dtype(), product_.columns())),
-        blocking_(frame, product_, tile_, machine),
+        packed_(pack(frame, product_, machine)),
+        steps_(packed_ ? packed_->steps() : product_.depth()),
+        blocking_(frame, product_, steps_, packed_.has_value(), tile_, machine),
         tiles_(k_, product_.rows(), tile_.rows),
         row_blocks_(k_, tiles_.parts(), blocking_.tiles),
         column_blocks_(k_, ceil_div(product_.columns(), tile_.columns()), blocking_.panels),
         sums_(k_, product_.dtype(), (blocking_.depth_blocks == 1 ? 1 : blocking_.tiles) * tile_.rows,
               column_blocks_.longest() * tile_.columns(), tile_.lanes),
-        left_(k_, product_.left(), product_.dtype(), tile_.rows, blocking_.depth, tile_.lanes),
+        left_(k_, product_, packed_ ? packed_->interleave() : 1, tile_.rows, blocking_.depth, tile_.lanes),
         epilogue_(frame, product_, tile_),
-        from_registers_(provably_at_most(product_.depth(), run_length) && epilogue_.can_take_registers()) {
-    if (is_packed(frame, product_)) {
-      packed_ = frame.buffer({product_.node().input(1), tile_.columns()});
+        from_registers_(provably_at_most(steps_, run_length) && epilogue_.can_take_registers()) {
+    if (packed_) {
       if (SingleRow::suits(product_, tile_))
         single_row_.emplace(frame, product_, *packed_, tile_, run_length);
     } else {
@@ -108,7 +111,7 @@ class MatMulSchedule {
       k_.for_each(blocking_.depth_blocks, [&](const Dim& number) {
         place.number = number;
         place.first_step = number * blocking_.depth;
-        place.steps = min(product_.depth() - place.first_step, blocking_.depth);
+        place.steps = min(steps_ - place.first_step, blocking_.depth);
         if (right_copy_) copy_right_block(place);
         k_.for_each(place.tiles.length, [&](const Dim& tile) { emit_rows(place, tile); });
       });
@@ -122,11 +125,7 @@ class MatMulSchedule {
   void emit_rows(const Place& place, const Dim& tile) const {
     const Stretch rows = tiles_[place.tiles.first + tile];
     const BroadcastBlock::Reader left =
-        left_.open({rows.length, place.steps, may_leave_remainder(product_.depth(), tile_.lanes),
-                    [&](const Dim& row, const Dim& step, const Lanes& lanes) {
-                      return product_.left().element(
-                          product_.left_index(place.batch, rows.first + row, place.first_step + step), lanes);
-                    }});
+        left_.open(place.batch, rows.first, rows.length, place.first_step, place.steps);
     locate_rows(place, rows);
     const auto in_last_block = [&](const Builder::Body& body) {
       k_.if_less(blocking_.depth_blocks - 2, place.number, body);
@@ -179,8 +178,7 @@ class MatMulSchedule {
     // An empty product still takes one run, which writes its zeros.
     k_.for_each(max(ceil_div(place.steps, run_length), 1), [&](const Dim& run) {
       const Dim first = run * run_length;
-      const bool whole =
-          !may_leave_remainder(product_.depth(), run_length) && product_.depth().bounds().low > 0;
+      const bool whole = !may_leave_remainder(steps_, run_length) && steps_.bounds().low > 0;
       const Dim steps = whole ? run_length : min(place.steps - first, run_length);
       const Tile tile(k_, shape, product_.dtype());
       const auto add_step = [&](const Dim& offset) {
@@ -202,8 +200,7 @@ class MatMulSchedule {
 
   Value right_vector(const Place& place, const Turn& turn, const Dim& step, const Dim& columns) const {
     if (right_copy_) return right_copy_->load(step, columns);
-    const Dim panel = turn.result.first_column * product_.depth();
-    return k_.load(*packed_, panel + (place.first_step + step) * tile_.columns() + columns, {tile_.lanes});
+    return packed_->load(place.panels.first + turn.panel, place.first_step + step, columns);
   }
 
   // Packed blocks lie in the order of use. The tiles of one block fetch the next between them, at an even
@@ -211,20 +208,21 @@ class MatMulSchedule {
   // tiles, and this call is for the next `steps`.
   void prefetch_next_block(const Place& place, const Dim& progress, int steps) const {
     const Dim last_panel = place.panels.first + place.panels.length - 1;
-    const Dim next = (last_panel * product_.depth() + place.first_step + place.steps) * tile_.columns();
+    const Dim next = (last_panel * steps_ + place.first_step + place.steps) * tile_.columns();
     const Dim rate = ceil_div(tile_.columns(), place.tiles.length);
     const std::int64_t greatest_rate = ceil_div(tile_.columns(), row_blocks_.shortest()).value();
-    prefetch_stream(k_, *packed_, next + progress * rate, steps * greatest_rate);
+    packed_->prefetch(next + progress * rate, steps * greatest_rate);
   }
 
   // The rows of the next tile follow this one's in memory, if they are whole and dense.
   void prefetch_next_rows(const Place& place, const Turn& turn, const Dim& step, int steps) const {
     if (blocking_.depth_blocks != 1 || provably_at_most(product_.rows(), tile_.rows)) return;
     const Stretch& rows = turn.result.rows;
-    const int line = Machine::cache_line / size_of(product_.node().type.dtype);
-    for (int element = 0; element < steps * tile_.rows; element += line) {
+    const int line = Machine::cache_line / size_of(product_.left().dtype());
+    const int per_step = tile_.rows * packed_->interleave();
+    for (int element = 0; element < steps * per_step; element += line) {
       product_.left().prefetch(
-          product_.left_index(place.batch, rows.first + rows.length, step * tile_.rows + element));
+          product_.left_index(place.batch, rows.first + rows.length, step * per_step + element));
     }
   }
 
@@ -234,7 +232,7 @@ class MatMulSchedule {
     if (!product_.right().is_contiguous_along(-1) || product_.batches() != 1) return;
     const Dim is_last = (place.number + 1) / blocking_.depth_blocks;
     const Dim first_step = held(k_, (1 - is_last) * (place.first_step + blocking_.depth));
-    const int line = Machine::cache_line / size_of(product_.node().type.dtype);
+    const int line = Machine::cache_line / size_of(product_.right().dtype());
     const Dim column =
         turn.result.first_column + is_last * tile_.columns() + min(turn.tile * line, tile_.columns() - 1);
     product_.right().prefetch(product_.right_index(0, first_step + step, column));
@@ -243,15 +241,16 @@ class MatMulSchedule {
   Builder& k_;
   Product product_;
   TileShape tile_;
+  std::optional<PackedMatrix> packed_;
+  Dim steps_;  // along the depth
   Blocking blocking_;
   EvenSplit tiles_;          // of the rows
   EvenSplit row_blocks_;     // of the tiles
   EvenSplit column_blocks_;  // of the panels
   ScratchMatrix sums_;
-  BroadcastBlock left_;
+  LeftRows left_;
   TileEpilogue epilogue_;
   bool from_registers_;
-  std::optional<Buffer> packed_;
   std::optional<SingleRow> single_row_;
   std::optional<ScratchMatrix> right_copy_;
 };

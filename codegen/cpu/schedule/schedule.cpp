@@ -1,38 +1,38 @@
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
 
-#include "sinter/codegen/cpu/schedule/tile_shape.hpp"
+#include "sinter/codegen/cpu/schedule/packed_matrix.hpp"
 
 namespace sinter::cpu {
 namespace {
 
-// The width of the panels of each constant that a matmul has packed.
-std::map<ir::Value, int> packed_matrices(const ir::Graph& graph, const Machine& machine) {
-  std::map<ir::Value, int> widths;
+using Layouts = std::map<ir::Value, kernel::Binding>;
+
+// Of each constant that a matmul has packed.
+Layouts packed_matrices(const ir::Graph& graph, const Machine& machine) {
+  Layouts layouts;
   for (const ir::Value value : graph.values()) {
-    if (!graph[value].is<ir::MatMul>()) continue;
-    const ir::Node& right = graph[graph[value].input(1)];
-    if (!right.is<ir::Constant>() || right.type.rank() != 2 || fusion::is_literal(right)) continue;
-    widths[graph[value].input(1)] =
-        best_tile(machine, arithmetic_dtype(right.type.dtype), right.type.shape[1]).columns();
+    if (!graph[value].is<ir::MatMul>() || fusion::is_literal(graph[graph[value].input(1)])) continue;
+    if (const auto layout = panel_layout(graph, graph[value], machine)) layouts[layout->value] = *layout;
   }
-  return widths;
+  return layouts;
 }
 
 // So a table that is both looked up and multiplied by, as a tied embedding is, is held once.
-void gather_from_panels(kernel::Frame& frame, const std::map<ir::Value, int>& widths) {
+void gather_from_panels(kernel::Frame& frame, const Layouts& layouts) {
   for (const ir::Value value : frame.group().nodes) {
     const ir::Node& node = frame.graph()[value];
-    const auto packed = node.is<ir::Gather>() ? widths.find(node.input(0)) : widths.end();
-    if (packed != widths.end()) frame.read_from_panels(packed->first, packed->second);
+    const auto packed = node.is<ir::Gather>() ? layouts.find(node.input(0)) : layouts.end();
+    if (packed != layouts.end()) frame.read_from_panels(packed->second);
   }
 }
 
 }  // namespace
 
 LoweredProgram lower(const fusion::Plan& plan, const Machine& machine) {
-  const std::map<ir::Value, int> packed = packed_matrices(plan.graph, machine);
+  const Layouts packed = packed_matrices(plan.graph, machine);
   const auto schedule = [&](const fusion::Group& group, std::span<const Dim> symbols) {
     kernel::Frame frame(plan, group, symbols);
+    frame.builder().set_converts_f16(machine.converts_f16);
     std::string variant;
     gather_from_panels(frame, packed);
     switch (group.family) {

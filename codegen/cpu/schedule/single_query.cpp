@@ -89,6 +89,13 @@ void SingleQuery::attend(const Index& batch, const Dim& query, const ScratchMatr
   });
 }
 
+// A cache is too large to stay near the core from one token to the next. So this fetches the part of the
+// next vector of keys, and of this key's value, that starts at `feature`.
+void SingleQuery::prefetch_after(const Index& batch, const Dim& key, const Dim& feature) const {
+  keys_.prefetch(matrix_index(batch, key + lanes_, feature));
+  values_.prefetch(matrix_index(batch, key, feature));
+}
+
 // Of the query with a vector of keys from `first` on, one to a lane. Lanes past the last key repeat it.
 Value SingleQuery::dot_products(const Stretch& stretch, const Dim& first) const {
   std::vector<Variable> sums;
@@ -99,6 +106,7 @@ Value SingleQuery::dot_products(const Stretch& stretch, const Dim& first) const 
     for (int i = 0; i < lanes_; ++i) {
       const Dim key = k_.bounded(min(stretch.first_key + first + i, key_count_ - 1), key_count_);
       const Index index = matrix_index(stretch.batch, key, k_.bounded(step, depth_));
+      prefetch_after(stretch.batch, stretch.first_key + first + i, step - k_.lane(lanes_));
       sums[i].set(fma(query, features(keys_, index, lanes), sums[i].get()));
     }
   });

@@ -30,6 +30,7 @@ class SingleQuery {
   kernel::Value splat(double number) const;
   kernel::Value features(const kernel::MatrixOperand& operand, const kernel::Index& index,
                          const kernel::Lanes& lanes) const;
+  void prefetch_after(const kernel::Index& batch, const Dim& key, const Dim& feature) const;
   kernel::Value dot_products(const Stretch& stretch, const Dim& first) const;
   kernel::Value compute_scores(const Stretch& stretch, kernel::Value top) const;
   kernel::Value weigh_scores(const Stretch& stretch, kernel::Value shift) const;

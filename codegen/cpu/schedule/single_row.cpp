@@ -11,6 +11,8 @@ namespace {
 
 // Two streams reach the memory's rate. More would only leave fewer tasks to share out.
 constexpr int panels_per_task = 2;
+// Widening bytes takes so many instructions that the processor no longer looks far enough ahead by itself.
+constexpr int prefetched_steps = 32;
 
 }  // namespace
 
@@ -20,7 +22,7 @@ bool SingleRow::suits(const Product& product, const TileShape& tile) {
          product.depth().is_static() && product.columns().value() > tile.columns();
 }
 
-SingleRow::SingleRow(Frame& frame, const Product& product, Buffer packed, const TileShape& tile,
+SingleRow::SingleRow(Frame& frame, const Product& product, const PackedMatrix& packed, const TileShape& tile,
                      std::int64_t run_length)
     : frame_(frame),
       k_(frame.builder()),
@@ -29,7 +31,8 @@ SingleRow::SingleRow(Frame& frame, const Product& product, Buffer packed, const 
       panel_width_(tile.columns()),
       tile_{1, panels_per_task * tile.vectors, tile.lanes},
       run_length_(run_length),
-      sums_(k_.scratch(product.dtype(), tile_.columns())) {}
+      sums_(k_.scratch(product.dtype(), tile_.columns())),
+      left_(k_, product, packed.interleave(), 1, packed.steps(), tile.lanes) {}
 
 void SingleRow::for_tasks_or(const Dim& count, const Builder::LoopBody& body) const {
   const Dim own = ceil_div(product_.columns(), tile_.columns());
@@ -40,24 +43,33 @@ void SingleRow::for_tasks_or(const Dim& count, const Builder::LoopBody& body) co
   });
 }
 
+void SingleRow::prefetch(const Dim& task, const Dim& step) const {
+  for (int panel = 0; panel < panels_per_task; ++panel) {
+    packed_.prefetch(((task * panels_per_task + panel) * packed_.steps() + step) * panel_width_,
+                     panel_width_);
+  }
+}
+
 void SingleRow::multiply(const Dim& task) const {
   const Dim first_column = task * tile_.columns();
   const Dim last_panel = ceil_div(product_.columns(), panel_width_) - 1;
   const auto weights = [&](const Dim& step, const Dim& columns) {
     const Dim panel =
         min(task * panels_per_task + columns / panel_width_, last_panel);  // an odd one is repeated
-    return k_.load(packed_, (panel * product_.depth() + step) * panel_width_ + columns % panel_width_,
-                   {tile_.lanes});
+    return packed_.load(panel, step, columns % panel_width_);
   };
+  const BroadcastBlock::Reader left = left_.open(0, 0, 1, 0, packed_.steps());
   const Value nothing = k_.splat(k_.constant(product_.dtype(), -0.0), tile_.lanes);
   for_vectors(k_, tile_.columns(), tile_.lanes,
               [&](const Dim& columns, const Lanes& lanes) { k_.store(sums_, columns, nothing, lanes); });
   // An empty product still takes one run, which writes its zeros.
-  k_.for_each(max(ceil_div(product_.depth(), run_length_), 1), [&](const Dim& run) {
+  k_.for_each(max(ceil_div(packed_.steps(), run_length_), 1), [&](const Dim& run) {
     const Tile tile(k_, tile_, product_.dtype());
-    k_.for_each(min(product_.depth() - run * run_length_, run_length_), [&](const Dim& offset) {
+    k_.for_each(min(packed_.steps() - run * run_length_, run_length_), [&](const Dim& offset) {
       const Dim step = run * run_length_ + offset;
-      tile.add_outer_product([&](int) { return product_.left().element(product_.left_index(0, 0, step)); },
+      if (size_of(product_.right().dtype()) * packed_.interleave() == 1)
+        prefetch(task, step + prefetched_steps);
+      tile.add_outer_product([&](int) { return left(0, step); },
                              [&](const Dim& columns) { return weights(step, columns); });
     });
     tile.for_each([&](int, const Dim& columns, Value sums) {

@@ -12,7 +12,9 @@ using kernel::MmaKind;
 // About the number of multiprocessors in a large GPU.
 constexpr std::int64_t enough_blocks = 128;
 
-std::optional<MmaKind> tensor_cores_for(DType dtype, const CudaOptions& options) {
+std::optional<MmaKind> tensor_cores_for(const kernel::Product& product, const CudaOptions& options) {
+  const DType dtype = product.left().dtype();
+  if (product.right().dtype() != dtype) return std::nullopt;
   if (dtype == DType::f16) return MmaKind::f16;
   if (options.architecture < 80) return std::nullopt;
   if (dtype == DType::bf16) return MmaKind::bf16;
@@ -22,7 +24,7 @@ std::optional<MmaKind> tensor_cores_for(DType dtype, const CudaOptions& options)
 
 // From the largest down. A small tile has too few sums to occupy a block's threads, so they slice its depth.
 std::vector<BlockTile> tiles_for(const kernel::Product& product, const CudaOptions& options) {
-  if (const std::optional<MmaKind> mma = tensor_cores_for(product.node().type.dtype, options)) {
+  if (const std::optional<MmaKind> mma = tensor_cores_for(product, options)) {
     return {{.rows = 128, .columns = 128, .depth = 16, .row_runs = 2, .mma = mma},
             {.rows = 64, .columns = 64, .depth = 32, .slices = 2, .mma = mma},
             {.rows = 32, .columns = 32, .depth = 64, .slices = 4, .mma = mma}};

@@ -19,7 +19,7 @@ constexpr int vectors_at_a_time = 4;
 // What one thread takes of the right matrix at a time. Neighbouring threads follow each other along `axis`.
 struct Layout {
   explicit Layout(const Product& product) : axis(ProductBlock::contiguous_axis(product, Side::right)) {
-    const int lanes = size_of(product.node().type.dtype) <= 2 ? 2 * vector_lanes : vector_lanes;
+    const int lanes = size_of(product.right().dtype()) <= 2 ? 2 * vector_lanes : vector_lanes;
     (axis == Along::depth ? steps : columns) = lanes;
   }
 
@@ -76,9 +76,8 @@ class FewRowsSchedule {
     Patch right = fetch(Side::right, first_column_, layout_.columns, first_step, layout_.axis);
     Patch left = fetch(Side::left, 0, block_.size().rows, first_step, Along::depth);
     // Only now, with every load under way, is the first of them waited for.
-    for (Patch* patch : {&right, &left}) {
-      for (Value& vector : patch->vectors) vector = block_.decode(vector);
-    }
+    for (Value& vector : right.vectors) vector = block_.decode(Side::right, vector);
+    for (Value& vector : left.vectors) vector = block_.decode(Side::left, vector);
     for (int step = 0; step < layout_.steps; ++step) {
       sums_.add_outer_product([&](int row) { return left.at(row, step); },
                               [&](const Dim& columns) { return right.across(first_of(columns), step); });

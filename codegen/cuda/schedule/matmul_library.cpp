@@ -103,10 +103,11 @@ std::vector<LoweredGroup> library_steps(const fusion::Plan& plan, const fusion::
                                         std::size_t alternatives) {
   Frame frame(plan, group, symbols);
   const Product product(frame);
-  const DType dtype = product.node().type.dtype;
+  const DType dtype = product.left().dtype();
   const bool modern = options.architecture >= 80;
   const bool takes_dtype = dtype == DType::f32 || dtype == DType::f16 || (dtype == DType::bf16 && modern);
-  if (!options.cublas || !takes_dtype || product.convolution() != nullptr) return {};
+  if (!options.cublas || !takes_dtype || product.right().dtype() != dtype || product.convolution() != nullptr)
+    return {};
   const bool tf32 = dtype == DType::f32 && options.tf32 && modern;
   const Dim selected = is_large(product, tf32 || dtype != DType::f32);
   if (selected.bounds().high == 0) return {};
@@ -116,7 +117,8 @@ std::vector<LoweredGroup> library_steps(const fusion::Plan& plan, const fusion::
 
   // Only a kernel can leave state alone after a bad index.
   const ir::Value result = group.members.front().value;
-  const bool has_epilogue = group.members.size() > 1 || fusion::updated_state(plan.graph, result);
+  const bool has_epilogue = group.members.size() > 1 || product.node().type.dtype != dtype ||
+                            fusion::updated_state(plan.graph, result);
   if (!has_epilogue) frame.buffer({result});
   frame.builder().for_blocks(selected, warp_size, [](const Dim&, const Dim&) {});
   std::vector<LoweredGroup> steps;

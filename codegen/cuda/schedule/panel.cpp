@@ -88,7 +88,7 @@ void Panel::fetch(const Staging& staging, const Dim& number) const {
 // For tensor cores, a word of 16-bit floats holds two neighbours along the depth.
 Value Panel::to_words(std::span<const Variable> fetched) const {
   const Value first = fetched.front().get();
-  if (!tile_.mma) return block_.decode(first);
+  if (!tile_.mma) return block_.decode(side_, first);
   if (tile_.mma == MmaKind::tf32) return round_to_tf32(first);
   if (axis_ == Along::depth) return first;
   return unpair(first) | unpair(fetched.back().get()) << 16;

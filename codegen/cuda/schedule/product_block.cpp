@@ -84,12 +84,12 @@ Value ProductBlock::fetch(Side side, const Dim& position, const Dim& step, Along
   } else {
     stored = product_.left().stored_vector(product_.left_index(batch_, positions, steps), active);
   }
-  return is_half(product_.node().type.dtype) ? pair_up(stored) : stored;
+  return is_half(dtype_on(side)) ? pair_up(stored) : stored;
 }
 
-Value ProductBlock::decode(Value fetched) const {
-  const DType dtype = product_.node().type.dtype;
-  return from_storage(is_half(dtype) ? unpair(fetched) : fetched, dtype);
+Value ProductBlock::decode(Side side, Value fetched) const {
+  const DType dtype = dtype_on(side);
+  return convert(from_storage(is_half(dtype) ? unpair(fetched) : fetched, dtype), product_.dtype());
 }
 
 int ProductBlock::pitch() const { return size_.columns + vector_lanes; }

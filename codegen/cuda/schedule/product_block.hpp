@@ -48,7 +48,7 @@ class ProductBlock {
   // 16-bit floats come in pairs, as u32, since taking them apart would mean waiting for the load.
   kernel::Value fetch(Side side, const Dim& position, const Dim& step, Along axis, int lanes) const;
   // The elements of a fetched vector, in the product's arithmetic dtype.
-  kernel::Value decode(kernel::Value fetched) const;
+  kernel::Value decode(Side side, kernel::Value fetched) const;
 
   // The elements of shared memory that `finish` needs.
   std::int64_t finishing_space() const { return std::int64_t{size_.slices} * pass_rows() * pitch(); }
@@ -60,6 +60,9 @@ class ProductBlock {
  private:
   ProductBlock(kernel::Frame& frame, const Size& size) : frame_(frame), product_(frame), size_(size) {}
 
+  DType dtype_on(Side side) const {
+    return (side == Side::left ? product_.left() : product_.right()).dtype();
+  }
   int pitch() const;
   int pass_rows() const;
   Dim place_of(const Dim& slice, const Dim& row, const Dim& column) const;

@@ -17,5 +17,7 @@ FmaPeak measure_fma_peak();
 
 // The bytes read and written in a second, by `threads` threads that copy within `bytes` bytes.
 double measure_bandwidth(std::int64_t threads, std::int64_t bytes);
+// The same where they only read.
+double measure_read_bandwidth(std::int64_t threads, std::int64_t bytes);
 
 }  // namespace sinter::diagnose

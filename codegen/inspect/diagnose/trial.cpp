@@ -15,9 +15,11 @@ namespace {
 // As a share of a tensor's largest magnitude, since an element near zero may be the difference of large
 // ones. Each leaves room for the rounding of a deep model; the 16-bit floats need less, as they sum in f32.
 // TF32 has the precision of f16.
-double allowed_share(DType dtype, const Target& target) {
-  const bool tf32 = target.cuda_options() && target.cuda_options()->tf32;
-  switch (dtype == DType::f32 && tf32 ? DType::f16 : dtype) {
+double allowed_share(DType dtype, const CompileOptions& options) {
+  const std::optional<CudaOptions>& cuda = options.target.cuda_options();
+  if (dtype == DType::f32 && options.passes.precision == ProductPrecision::bf16) dtype = DType::bf16;
+  if (dtype == DType::f32 && cuda && cuda->tf32) dtype = DType::f16;
+  switch (dtype) {
     case DType::f64: return 1e-10;
     case DType::f32: return 1e-4;
     case DType::f16: return 1e-2;
@@ -106,8 +108,7 @@ Checks Trial::check(const Outcome& outcome) const {
 }
 
 Verification::Output Trial::check(const Tensor& actual, const Tensor& expected) const {
-  const double allowed =
-      allowed_share(expected.dtype(), options_.compile.target) * largest_magnitude(expected);
+  const double allowed = allowed_share(expected.dtype(), options_.compile) * largest_magnitude(expected);
   Comparison comparison = compare(actual, expected, {.absolute = allowed});
   return {.type = expected.type(),
           .largest_difference = comparison.largest_difference,

@@ -6,6 +6,8 @@
 #include "sinter/graph/types/format.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
+#include "sinter/passes/pass.hpp"
+#include "sinter/passes/pipeline.hpp"
 #include "sinter/runtime/float_mode.hpp"
 
 namespace sinter {
@@ -72,8 +74,14 @@ Verification verify(const Stages& stages, const Graph& graph, std::span<const Te
   ir::Graph source =
       GraphState::of(graph).snapshot([&](const std::string&) { return options.compile.fold_state; }).graph;
   ir::verify(source);
+  // The rounding that was asked for is no fault, so the reference is given the graph that has it.
+  VerifyOptions rest = options;
+  if (passes::lowers_precision(options.compile.passes)) {
+    source = passes::optimize(std::move(source), options.compile.passes);
+    rest.compile.passes.disabled_passes.emplace(passes::lower_precision().name);
+  }
   if (options.progress) options.progress("running the reference evaluator");
-  const Trial trial(stages, options, std::move(source), {inputs.begin(), inputs.end()});
+  const Trial trial(stages, rest, std::move(source), {inputs.begin(), inputs.end()});
   trial.note("compiling");
   Verification verification{.outputs = trial.check(trial.compile_and_run())};
   if (first_fault(verification.outputs).empty()) return verification;

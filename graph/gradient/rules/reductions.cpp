@@ -78,8 +78,10 @@ GraphTensor matmul_gradient(const GraphTensor& a, const GraphTensor& b, const Gr
                 b.shape());
 }
 
-Contribution rule(const ir::MatMul&, const Step& step) {
-  return matmul_gradient(step[0], step[1], step.g, step.slot);
+Contribution rule(const ir::MatMul& op, const Step& step) {
+  if (!op.to) return matmul_gradient(step[0], step[1], step.g, step.slot);
+  return cast(matmul_gradient(cast(step[0], *op.to), cast(step[1], *op.to), step.g, step.slot),
+              step[step.slot].dtype());
 }
 
 Contribution rule(const ir::Softmax& op, const Step& step) {

@@ -23,7 +23,7 @@ constexpr std::size_t position(Value value) { return static_cast<std::size_t>(va
 struct Attribute {
   std::string_view key;
   std::variant<bool*, int*, std::int64_t*, double*, DType*, Dim*, std::vector<int>*, Shape*, TensorType*,
-               Tensor*, std::optional<Tensor>*>
+               Tensor*, std::optional<Tensor>*, std::optional<DType>*>
       field;
 };
 using Attributes = std::vector<Attribute>;

@@ -76,6 +76,19 @@ Tensor multiply_matrices(const Evaluation& in) {
   return result.cast(in.dtype);
 }
 
+// The dtype of a matmul that widens its operands.
+DType widened_dtype(const Inference& in, DType to) {
+  if (to != DType::f32 && to != DType::i32)
+    in.fail(ErrorCode::type_mismatch, fmt::format("widens to f32 or i32, not to {}", to));
+  for (const TensorType& operand : in.operands()) {
+    const bool is_byte = operand.dtype == DType::i8 || operand.dtype == DType::u8;
+    if (operand.dtype != to && !is_byte && arithmetic_dtype(operand.dtype) != to)
+      in.fail(ErrorCode::type_mismatch, fmt::format("cannot widen {} to {}", operand.dtype, to),
+              "Cast first");
+  }
+  return to;
+}
+
 }  // namespace
 
 Tensor identity_of(Reduction reduction, DType dtype) {
@@ -120,9 +133,9 @@ Tensor Reduce::evaluate(const Evaluation& in) const {
   });
 }
 
-TensorType MatMul::infer(Inference& in) {
+TensorType MatMul::infer(Inference& in) const {
   in.expect_operands(2);
-  const DType dtype = in.common_dtype();
+  const DType dtype = to ? widened_dtype(in, *to) : in.common_dtype();
   if (dtype == DType::boolean) in.fail(ErrorCode::type_mismatch, "is not defined on bool", "Cast first");
   if (in[0].rank() < 2 || in[1].rank() < 2)
     in.fail(ErrorCode::shape_mismatch, "needs at least two axes a side");

@@ -30,9 +30,12 @@ struct Reduce {
 
 // [..., m, k] times [..., k, n], with the leading axes broadcast.
 struct MatMul {
+  // f32 or i32. The operands may then have any dtypes whose values it holds, and count as cast to it.
+  std::optional<DType> to;
+
   static std::string_view name() { return "matmul"; }
-  static Attributes attributes() { return {}; }
-  static TensorType infer(Inference& in);
+  Attributes attributes() { return {{"to", &to}}; }
+  TensorType infer(Inference& in) const;
   static Tensor evaluate(const Evaluation& in);
   static Dim flops(const Workload& work) {
     return 2 * element_count(work.result.shape) * work.operands[0].shape.back();

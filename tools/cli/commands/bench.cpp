@@ -34,6 +34,7 @@ struct Measurement {
   int kernels = 0;
   std::int64_t arena_bytes = 0;
   std::optional<std::int64_t> peak_rss_bytes;
+  std::optional<std::int64_t> running_rss_bytes;  // a run frees nothing, so the last shows its peak
   std::optional<Inspection> profiled;
 
   double median_ms() const { return (run_ms[(run_ms.size() - 1) / 2] + run_ms[run_ms.size() / 2]) / 2; }
@@ -73,11 +74,11 @@ double count_flops(const ir::Graph& loaded, std::span<const Tensor> inputs) {
 }
 
 // getrusage would count the memory of the process that started this one.
-std::optional<std::int64_t> peak_resident_bytes() {
+std::optional<std::int64_t> resident_bytes(std::string_view field) {
   std::ifstream status("/proc/self/status");
   std::int64_t kibibytes = 0;
   for (std::string word; status >> word;) {
-    if (word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+    if (word == field && status >> kibibytes) return kibibytes * 1024;
   }
   return std::nullopt;
 }
@@ -111,6 +112,7 @@ void measure_compiled(Runnable& model, std::span<const Tensor> inputs, const Ben
     on_device = move_to_device(device, executable.signature(), buffers.inputs(), buffers.outputs());
   }
   result.run_ms = time_warm_runs([&] { buffers.run(context); }, command.seconds);
+  result.running_rss_bytes = resident_bytes("VmRSS:");
   result.kernels = executable.kernel_count();
   result.arena_bytes = context.arena_bytes();
 }
@@ -128,7 +130,7 @@ Measurement measure(const BenchCommand& command) {
   } else {
     measure_compiled(model, inputs, command, result);
   }
-  result.peak_rss_bytes = peak_resident_bytes();
+  result.peak_rss_bytes = resident_bytes("VmHWM:");
   if (!command.profile) return result;
 
   // The profile starts afresh, so that its clocks and its memory change none of the figures above.
@@ -171,6 +173,8 @@ void print_json(const Measurement& result) {
                                  {"arena_bytes", result.arena_bytes}, {"flops", result.flops},
                                  {"runs", result.run_ms.size()},      {"peak_rss_bytes", nullptr}};
   if (result.peak_rss_bytes) json["peak_rss_bytes"] = *result.peak_rss_bytes;
+  json["running_rss_bytes"] =
+      result.running_rss_bytes ? nlohmann::ordered_json(*result.running_rss_bytes) : nullptr;
   if (result.profiled) add_profile(json, *result.profiled);
   print_line("{}",
              json.dump(2, ' ', /*ensure_ascii=*/true, nlohmann::ordered_json::error_handler_t::replace));
@@ -185,6 +189,7 @@ void print_text(const Measurement& result) {
   print_line("kernels      {}", result.kernels);
   print_line("arena        {:.2f} MB", megabytes(result.arena_bytes));
   if (result.peak_rss_bytes) print_line("peak memory  {:.1f} MB", megabytes(*result.peak_rss_bytes));
+  if (result.running_rss_bytes) print_line("  in runs    {:.1f} MB", megabytes(*result.running_rss_bytes));
   if (result.profiled) write_result('\n' + profile_table(*result.profiled));
 }
 
