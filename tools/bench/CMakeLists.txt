@@ -1,4 +1,4 @@
-sinter_program(sinter_limits SOURCES limits.cpp ../../codegen/inspect/diagnose/limits.cpp LINK fmt::fmt Threads::Threads)
+sinter_program(sinter_limits SOURCES limits.cpp ../../codegen/inspect/diagnose/limits.cpp LINK sinter::types fmt::fmt Threads::Threads)
 # The limits are the machine's, so they must not depend on the build type.
 sinter_optimised(sinter_limits)
 

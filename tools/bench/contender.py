@@ -21,12 +21,22 @@ class Files:
     model: Path
     inputs: Mapping[str, Path]
 
+    def arguments(self) -> list[str | Path]:
+        inputs = [word for name, path in self.inputs.items() for word in ("--input", f"{name}={path}")]
+        return [self.model, *inputs]
+
 
 @dataclass(frozen=True)
 class Timing:
     median_ms: float
     compile_ms: float
-    peak_rss_bytes: int = 0  # where it is measured
+    peak_rss_bytes: int = 0  # while it runs, where that is measured
+    tokens: tuple[int, ...] = ()  # that a decoder generated
+
+
+def load_outputs(folder: Path) -> list[NDArray[Any]]:
+    count = len(list(folder.glob("output_*.npy")))
+    return [np.load(folder / f"output_{index}.npy") for index in range(count)]
 
 
 @dataclass(frozen=True)
@@ -35,23 +45,21 @@ class Contender:
 
     title: str
     version: str
-    program: Sequence[str | Path]
+    program: Sequence[str | Path] = ()  # none for a peer that is only named in a report
     options: Sequence[str] = ()
 
     def invoke(self, command: str, files: Files, threads: int, *more: str) -> str:
-        inputs = [word for name, path in files.inputs.items() for word in ("--input", f"{name}={path}")]
         options = ["--threads", str(threads), *self.options, *more]
-        return output_of([*self.program, command, files.model, *inputs, *options])
+        return output_of([*self.program, command, *files.arguments(), *options])
 
     def outputs(self, files: Files, threads: int) -> list[NDArray[Any]]:
         with tempfile.TemporaryDirectory() as folder:
             self.invoke("run", files, threads, "--output-dir", folder)
-            count = len(list(Path(folder).glob("output_*.npy")))
-            return [np.load(f"{folder}/output_{index}.npy") for index in range(count)]
+            return load_outputs(Path(folder))
 
     def time(self, files: Files, threads: int, seconds: float, *more: str) -> Timing:
         report = json.loads(self.invoke("bench", files, threads, "--json", "--seconds", str(seconds), *more))
-        return Timing(report["median_ms"], report["compile_ms"], report["peak_rss_bytes"])
+        return Timing(report["median_ms"], report["compile_ms"], report["running_rss_bytes"])
 
 
 def largest_share(actual: NDArray[Any], expected: NDArray[Any]) -> float:

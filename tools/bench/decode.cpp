@@ -18,6 +18,8 @@ using Ids = std::vector<std::int64_t>;
 struct Options {
   std::string model;
   std::string ids;
+  std::string isa = "native";
+  WeightFormat weights = WeightFormat::unchanged;
   int threads = 1;
   int prompt = 128;
   int steps = 32;
@@ -75,7 +77,11 @@ void measure(const Options& options) {
   const Ids prompt = prompt_of(options);
   const cli::Stopwatch compiling;
   const onnx::CacheOptions cache{.capacity = std::ssize(prompt) + options.steps};
-  const Executable executable = compile(onnx::load(options.model, {.cache = cache}));
+  const std::optional<Isa> isa = options.isa == "native" ? Isa::native : parse_isa(options.isa);
+  if (!isa) throw Error(ErrorCode::invalid_argument, "there is no instruction set '" + options.isa + "'");
+  const Executable executable =
+      compile(onnx::load(options.model, {.cache = cache}),
+              {.target = Target::cpu(*isa), .passes = {.weights = options.weights}});
   Context context = executable.make_context({.threads = options.threads});
   const double compile_ms = compiling.milliseconds();
 
@@ -115,6 +121,11 @@ int run(int count, char** arguments) {
   app.add_option("--steps", options.steps, "Tokens after the prompt")->check(CLI::PositiveNumber);
   app.add_option("--rounds", options.rounds, "How often to do both")->check(CLI::PositiveNumber);
   app.add_option("--threads", options.threads, "Threads to run on")->check(CLI::PositiveNumber);
+  app.add_option("--isa", options.isa, "The instruction set to schedule for");
+  const std::map<std::string, WeightFormat> formats{
+      {"f16", WeightFormat::f16}, {"bf16", WeightFormat::bf16}, {"int8", WeightFormat::int8}};
+  app.add_option("--weights", options.weights, "Hold the weights in fewer bits")
+      ->transform(CLI::CheckedTransformer(formats));
   app.add_flag("--profile", options.profile, "Also print a token's time by kernel, to standard error");
   CLI11_PARSE(app, count, arguments);
   measure(options);

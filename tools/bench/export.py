@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from exports import PUBLISHED, Export
-from networks import published, small
+from exports import Export
 from networks.network import Network
+from networks.source import build
 from torch import Tensor, nn
 
 
@@ -42,8 +42,7 @@ def write_model(network: Network, dynamo: bool, path: Path) -> None:
 
 
 def write(export: Export) -> None:
-    torch.manual_seed(0)
-    network: Network = getattr(published if export.network in PUBLISHED else small, export.network)()
+    network = build(export.network)
     export.folder.parent.mkdir(parents=True, exist_ok=True)
     # A folder that has its final name is whole.
     with tempfile.TemporaryDirectory(dir=export.folder.parent) as scratch, torch.no_grad():

@@ -8,6 +8,7 @@ from pathlib import Path
 from contender import Files
 from process import ROOT, output_of
 
+EXPORTS = ROOT / ".cache/models/exports"
 EXPORTERS = ("torchscript", "dynamo")
 
 # Each is a function in networks/published.py or networks/small.py. Importing those takes PyTorch.
@@ -36,7 +37,7 @@ class Export:
 
     @property
     def folder(self) -> Path:
-        return ROOT / ".cache/models/exports" / self.name
+        return EXPORTS / self.name
 
     @property
     def model(self) -> Path:

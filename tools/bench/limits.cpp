@@ -1,5 +1,5 @@
 // Prints the machine's limits as JSON: one core's f32 FMA peak at its widest vectors, and the rate at which
-// THREADS threads copy within BYTES bytes.
+// THREADS threads copy within BYTES bytes, and only read them.
 #include "sinter/codegen/inspect/diagnose/limits.hpp"
 
 #include <charconv>
@@ -27,10 +27,12 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const auto peak = sinter::diagnose::measure_fma_peak();
-  fmt::print(R"({{"isa": "{}", "vector_bits": {}, "flops_per_second": {:.0f}, "bytes_per_second": {:.0f}}})"
+  fmt::print(R"({{"isa": "{}", "vector_bits": {}, "flops_per_second": {:.0f}, "bytes_per_second": {:.0f}, )"
+             R"("read_bytes_per_second": {:.0f}}})"
              "\n",
              peak.isa, peak.vector_bits, peak.flops_per_second,
-             sinter::diagnose::measure_bandwidth(threads, bytes));
+             sinter::diagnose::measure_bandwidth(threads, bytes),
+             sinter::diagnose::measure_read_bandwidth(threads, bytes));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "sinter_limits: %s\n", error.what());

@@ -1,14 +1,13 @@
-"""The method: compare the outputs, then time the contenders and the machine in alternating rounds."""
+"""The method: time the contenders and the machine in alternating rounds."""
 
 import json
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from contender import Contender, Files, Timing, disagreement
-from process import BenchError, output_of
+from contender import Contender, Timing
+from process import output_of
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,8 @@ class Limits:
     isa: str
     vector_bits: int
     flops_per_second: float  # of one core
-    bytes_per_second: float
+    bytes_per_second: float  # of a copy
+    read_bytes_per_second: float
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,16 @@ class Result:
     def speed_up(self, peer: int) -> float:
         return self.median_ms(peer) / self.median_ms(0)
 
+    def speed_up_on_fastest(self) -> float:
+        return min(self.speed_up(peer) for peer in range(1, len(self.timings)))
+
     def least_ms(self) -> float:
         """The time that the machine's limit allows, or 0 for a workload that has none."""
         flop_rate = self.threads * max(limits.flops_per_second for limits in self.limits)
-        byte_rate = max(limits.bytes_per_second for limits in self.limits)
+        byte_rate = max(
+            each.read_bytes_per_second if self.workload.decodes else each.bytes_per_second
+            for each in self.limits
+        )
         return 1e3 * max(self.workload.flops / flop_rate, self.workload.bytes_moved / byte_rate)
 
 
@@ -64,14 +70,6 @@ class Method:
     limits_program: Path
     rounds: int
     seconds: float
-    compared: set[str] = field(default_factory=set)  # once each, as no thread count changes a result
-
-    def compare_outputs(self, workload: Work, files: Files, threads: int) -> None:
-        sinter, *peers = self.contenders
-        actual = sinter.outputs(files, threads)
-        for peer in peers:
-            if problem := disagreement(actual, peer.outputs(files, threads)):
-                raise BenchError(f"{sinter.title} and {peer.title} disagree on {workload.title}: {problem}")
 
     def measure_limits(self, workload: Work, threads: int) -> Limits:
         # A copy within as many bytes as the workload moves gets the same help from the caches.
@@ -89,10 +87,3 @@ class Method:
                 timings[index].append(timer(self.seconds))
             order.reverse()
         return Result(workload, threads, timings, limits)
-
-    def measure(self, workload: Work, files: Files, threads: int) -> Result:
-        if workload.name not in self.compared:
-            self.compare_outputs(workload, files, threads)
-            self.compared.add(workload.name)
-        timers = [partial(contender.time, files, threads) for contender in self.contenders]
-        return self.alternate(workload, threads, timers)

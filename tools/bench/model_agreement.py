@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from contender import Contender, Files, disagreement, largest_share
 from exports import EXPORTERS, PUBLISHED, SMALL, Export, make_missing
 from numpy.typing import NDArray
 from options import add_build_option, built_program
-from peers import load_onnxruntime
 from process import BenchError, exit_on_error, output_of
+from runtimes import onnx_runtime
 
 TOLERANCE = 1e-3
 # Between two samples, the first output must move by this many tolerances, or agreement would show little.
@@ -42,7 +41,7 @@ def compare(export: Export, sinter: Contender, threads: int, scratch: Path) -> s
     firsts, worst = [], 0.0
     for number, files in enumerate(cases):
         inputs = {name: np.load(path) for name, path in files.inputs.items()}
-        session = load_onnxruntime(onnxruntime, files.model, inputs, threads)
+        session = onnx_runtime.load(files.model, inputs, threads)
         session.call()
         actual, expected = sinter.outputs(Files(graph, files.inputs), threads), session.outputs()
         if problem := disagreement(actual, expected, TOLERANCE):
@@ -77,7 +76,7 @@ def main() -> None:
             failed.append(export.name)
     if failed:
         raise BenchError(f"{len(failed)} of {len(exports)} failed: {', '.join(failed)}")
-    print(f"All {len(exports)} agree with ONNX Runtime {onnxruntime.__version__} within {TOLERANCE:g}.")
+    print(f"All {len(exports)} agree with ONNX Runtime {onnx_runtime.ort.__version__} within {TOLERANCE:g}.")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def add_build_option(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_arguments(
-    command: str, description: str, names: Sequence[str], rounds: int = 3, seconds: float = 1.0
+    command: str, description: str, names: Sequence[str], seconds: float = 1.0, peers: Sequence[str] = ()
 ) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=command, description=description)
     cores = len(os.sched_getaffinity(0))
@@ -24,8 +24,12 @@ def parse_arguments(
     add(
         "--workloads", nargs="+", choices=names, default=names, metavar="NAME", help=f"of: {', '.join(names)}"
     )
+    if peers:
+        add(
+            "--peers", nargs="+", choices=peers, default=peers, metavar="NAME", help=f"of: {', '.join(peers)}"
+        )
     add("--threads", nargs="+", type=int, default=[1, 2][:cores], metavar="N", help="default: 1 2")
-    add("--rounds", type=int, default=rounds, metavar="N", help="default: %(default)s")
+    add("--rounds", type=int, default=3, metavar="N", help="default: %(default)s")
     add(
         "--seconds",
         type=float,

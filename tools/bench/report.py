@@ -16,22 +16,30 @@ def cpu_name() -> str:
     return next(names, platform.machine())
 
 
-def setting(method: Method, results: Sequence[Result]) -> str:
+def machine(method: Method, results: Sequence[Result]) -> str:
     best = max(
         (limits for result in results for limits in result.limits), key=lambda each: each.flops_per_second
     )
     versions = ", ".join(
         " ".join([contender.title, contender.version, *contender.options]) for contender in method.contenders
     )
-    moves_bytes = any(result.workload.bytes_moved for result in results)
-    copying = " or, in GB/s, the rate of copying as many bytes as the workload moves"
     return (
         f"{cpu_name()}, {len(os.sched_getaffinity(0))} logical cores, "
         f"{best.isa} ({best.vector_bits}-bit vectors). "
         f"One core's measured FMA peak is {figure(best.flops_per_second / 1e9)} GFLOP/s.\n"
         f"{versions}; Python {platform.python_version()}.\n"
         f"A time is the median over {method.rounds} alternating rounds of {method.seconds:g} s, "
-        "± half the rounds' range.\n"
+        "± half the rounds' range."
+    )
+
+
+def setting(method: Method, results: Sequence[Result]) -> str:
+    moves_bytes = any(result.workload.bytes_moved for result in results)
+    copying = (
+        " or, in GB/s, the rate of copying (for decoding, of reading) as many bytes as the workload moves"
+    )
+    return (
+        f"{machine(method, results)}\n"
         "A ratio is the peer's time over Sinter's, so above 1 Sinter is faster.\n"
         f"The limit is the FMA peak times the threads{copying if moves_bytes else ''}."
     )
@@ -77,16 +85,33 @@ def decoding_sentence(titles: Sequence[str], result: Result) -> str:
     return f"{result.workload.title}, on {threads}, in tokens a second: {', '.join(rates)}."
 
 
-def cost_table(titles: Sequence[str], results: Sequence[Result]) -> str:
-    header = ["Workload", "Threads"]
-    header += [f"{title}: compile, ms" for title in titles] + [
-        f"{title}: peak memory, MiB" for title in titles
+def summary_table(titles: Sequence[str], models: Sequence[Result]) -> str:
+    header = [
+        "Threads",
+        *(f"Over {title}" for title in titles[1:]),
+        "Over each model's fastest peer",
+        "The least of those",
     ]
+    rows = []
+    for threads in sorted({result.threads for result in models}):
+        chosen = [result for result in models if result.threads == threads]
+        ratios = [[result.speed_up(peer) for result in chosen] for peer in range(1, len(titles))]
+        ratios.append([result.speed_up_on_fastest() for result in chosen])
+        worst = min(chosen, key=Result.speed_up_on_fastest)
+        means = [f"{statistics.geometric_mean(each):.2f}" for each in ratios]
+        rows.append([str(threads), *means, f"{worst.speed_up_on_fastest():.2f} ({worst.workload.title})"])
+    return "Sinter's speed, as the geometric mean over the models:\n\n" + table(header, rows)
+
+
+def cost_table(titles: Sequence[str], results: Sequence[Result], load_ms: Mapping[str, float]) -> str:
+    header = ["Workload", "Threads", *(f"{title}: compile, ms" for title in titles)]
+    header += [f"{titles[0]}: load an artifact, ms", *(f"{title}: peak memory, MiB" for title in titles)]
     rows = [
         [
             result.workload.title,
             str(result.threads),
             *(figure(statistics.median(each.compile_ms for each in rounds)) for rounds in result.timings),
+            figure(load_ms[result.workload.name]) if result.workload.name in load_ms else "",
             *(memory_cell(max(each.peak_rss_bytes for each in rounds)) for rounds in result.timings),
         ]
         for result in results
@@ -94,22 +119,29 @@ def cost_table(titles: Sequence[str], results: Sequence[Result]) -> str:
     return table(header, rows)
 
 
-def markdown(method: Method, results: Sequence[Result], call_ms: Mapping[str, float]) -> str:
+def markdown(
+    method: Method, results: Sequence[Result], call_ms: Mapping[str, float], load_ms: Mapping[str, float]
+) -> str:
     titles = [contender.title for contender in method.contenders]
     parts = [setting(method, results)]
+    if models := [result for result in results if result.workload.is_model]:
+        parts.append(summary_table(titles, models))
     for kind, is_model in (("Model", True), ("Small kernel", False)):
         if chosen := [result for result in results if result.workload.is_model == is_model]:
             parts.append(speed_table(kind, titles, chosen))
     parts += [decoding_sentence(titles, result) for result in results if result.workload.decodes]
-    parts += [
-        f"{title} is called from Python. Its times include that call, which takes {figure(1e3 * ms)} µs "
-        "on a model that does nothing."
-        for title, ms in call_ms.items()
-    ]
-    most_threads = max(result.threads for result in results)
-    parts.append(cost_table(titles, [result for result in results if result.threads == most_threads]))
+    calls = ", ".join(f"{figure(1e3 * ms)} µs for {title}" for title, ms in call_ms.items())
     parts.append(
-        "Compile time runs from opening the file to being ready to run, in a new process.\n"
-        "Peak memory is resident; a peer's leaves out Python and NumPy."
+        f"The peers' times include a call from Python. On a model that does nothing, that takes {calls}."
+    )
+    most_threads = max(result.threads for result in results)
+    parts.append(
+        cost_table(titles, [result for result in results if result.threads == most_threads], load_ms)
+    )
+    parts.append(
+        "Compile time runs from opening the file to being ready to run, in a new process with no cache.\n"
+        "For torch.compile it is the first call.\n"
+        "Peak memory is what is resident while the model runs, after compiling.\n"
+        "A peer's leaves out Python and NumPy."
     )
     return "\n\n".join(parts) + "\n"

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from peers import WARM_UP_SHARE, time_calls
 from safetensors.torch import load_file
+from timing import WARM_UP_SHARE, time_calls
 from torch import Tensor
 from torch._dynamo.utils import counters
 from torch_models import TRAININGS

@@ -13,9 +13,9 @@ from types import ModuleType
 import numpy as np
 from contender import Contender, Files, disagreement
 from gpu_workloads import TOLERANCES, Arrays, Tensor, Tensors, Workload, workloads
-from peers import LEAST_CALLS, WARM_UP_SHARE, time_calls
 from process import BenchError, output_of
 from tables import figure, table
+from timing import LEAST_CALLS, WARM_UP_SHARE, time_calls
 
 TITLES = ["Sinter", "PyTorch eager", "torch.compile"]
 TORCH_DTYPES = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}

@@ -27,6 +27,13 @@ def bert_base() -> Network:
     return text_encoder(module, token_type_ids=integers(["batch", "tokens"], 2))
 
 
+def minilm() -> Network:
+    """Never exported: its ONNX file is the published one."""
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    module = transformers.BertModel.from_pretrained(name, add_pooling_layer=False)
+    return text_encoder(module, token_type_ids=integers(["batch", "tokens"], 2))
+
+
 def vit_base() -> Network:
     module = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
     return image_network(module, SIDES[0], output="logits")
