@@ -65,7 +65,7 @@ Machine describe_machine(Isa isa, Portability portability) {
     throw Error(ErrorCode::unsupported, "the CPU back end needs at least SSE 4.2 or NEON");
   Machine machine = isa == Isa::native ? *best : *std::ranges::find(machines, isa, &Machine::isa);
   const bool for_host = portability == Portability::host;
-  machine.converts_f16 = machine.isa != Isa::sse && !(for_host && best->isa == Isa::sse);
+  machine.converts_f16 = machine.isa != Isa::sse && (!for_host || best->isa != Isa::sse);
   if (for_host && machine.isa == best->isa) add_extensions(machine);
   // A schedule that is only lent has them all, so that any host can test them.
   if (for_host && machine.isa == Isa::avx512 && best->isa != Isa::avx512)

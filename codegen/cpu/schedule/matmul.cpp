@@ -142,10 +142,14 @@ class MatMulSchedule {
     });
   }
 
+  bool skips_pixels() const {
+    const ir::Conv* conv = product_.convolution();
+    return conv != nullptr && std::ranges::max(conv->strides) > 1;
+  }
+
   // A convolution with a stride finds its rows by dividing. Doing so here keeps that out of the panels' loop.
   void locate_rows(const Place& place, const Stretch& rows) const {
-    const ir::Conv* conv = product_.convolution();
-    if (conv == nullptr || std::ranges::max(conv->strides) == 1) return;
+    if (!skips_pixels()) return;
     for (int row = 0; row < tile_.rows; ++row) {
       for (const Dim& part : product_.left_index(place.batch, rows.first + row, 0)) k_.index(part);
     }
@@ -183,11 +187,12 @@ class MatMulSchedule {
       const Tile tile(k_, shape, product_.dtype());
       const auto add_step = [&](const Dim& offset) {
         const Dim step = first + offset;
-        if (right_copy_) prefetch_next_copy(place, turn, step);
         tile.add_outer_product([&](int row) { return left(row, step); },
                                [&](const Dim& columns) { return right_vector(place, turn, step, columns); });
       };
+      // Between two steps, a prefetch would lead LLVM to spill the sums.
       for_unrolled(k_, steps, unroll, add_step, [&](const Dim& offset) {
+        for (int i = 0; right_copy_ && i < unroll; ++i) prefetch_next_copy(place, turn, first + offset + i);
         if (packed_)
           prefetch_next_block(
               place, (turn.tile * place.panels.length + turn.panel) * place.steps + first + offset, unroll);
@@ -216,7 +221,8 @@ class MatMulSchedule {
 
   // The rows of the next tile follow this one's in memory, if they are whole and dense.
   void prefetch_next_rows(const Place& place, const Turn& turn, const Dim& step, int steps) const {
-    if (blocking_.depth_blocks != 1 || provably_at_most(product_.rows(), tile_.rows)) return;
+    if (blocking_.depth_blocks != 1 || provably_at_most(product_.rows(), tile_.rows) || skips_pixels())
+      return;
     const Stretch& rows = turn.result.rows;
     const int line = Machine::cache_line / size_of(product_.left().dtype());
     const int per_step = tile_.rows * packed_->interleave();

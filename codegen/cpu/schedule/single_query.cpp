@@ -102,11 +102,12 @@ Value SingleQuery::dot_products(const Stretch& stretch, const Dim& first) const 
   sums.reserve(lanes_);
   for (int i = 0; i < lanes_; ++i) sums.push_back(k_.variable(splat(0)));
   for_vectors(k_, depth_, lanes_, [&](const Dim& step, const Lanes& lanes) {
+    for (int i = 0; i < lanes_; ++i)
+      prefetch_after(stretch.batch, stretch.first_key + first + i, step - k_.lane(lanes_));
     const Value query = k_.load(query_, step, {lanes_});
     for (int i = 0; i < lanes_; ++i) {
       const Dim key = k_.bounded(min(stretch.first_key + first + i, key_count_ - 1), key_count_);
       const Index index = matrix_index(stretch.batch, key, k_.bounded(step, depth_));
-      prefetch_after(stretch.batch, stretch.first_key + first + i, step - k_.lane(lanes_));
       sums[i].set(fma(query, features(keys_, index, lanes), sums[i].get()));
     }
   });

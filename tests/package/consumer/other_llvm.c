@@ -10,10 +10,12 @@ int multiply_by_other_llvm(int a, int b) {
 
   LLVMModuleRef module = LLVMModuleCreateWithName("host");
   LLVMTypeRef parameters[] = {LLVMInt32Type(), LLVMInt32Type()};
-  LLVMValueRef function = LLVMAddFunction(module, "multiply", LLVMFunctionType(LLVMInt32Type(), parameters, 2, 0));
+  LLVMValueRef function =
+      LLVMAddFunction(module, "multiply", LLVMFunctionType(LLVMInt32Type(), parameters, 2, 0));
   LLVMBuilderRef builder = LLVMCreateBuilder();
   LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlock(function, "entry"));
-  LLVMBuildRet(builder, LLVMBuildMul(builder, LLVMGetParam(function, 0), LLVMGetParam(function, 1), "product"));
+  LLVMBuildRet(builder,
+               LLVMBuildMul(builder, LLVMGetParam(function, 0), LLVMGetParam(function, 1), "product"));
   LLVMDisposeBuilder(builder);
 
   LLVMExecutionEngineRef engine;
