@@ -39,7 +39,8 @@ class Tile {
 };
 
 // Runs `body(i)` for each `i` below `count`, `factor` to an iteration. Each whole iteration starts with
-// `prologue` of its first `i`.
+// `prologue` of its first `i`. A tile's prefetches belong there: between two steps, they lead LLVM to spill
+// the sums.
 void for_unrolled(Builder& k, const Dim& count, int factor, const Builder::LoopBody& body,
                   const Builder::LoopBody& prologue = {});
 

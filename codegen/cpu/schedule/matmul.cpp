@@ -190,7 +190,6 @@ class MatMulSchedule {
         tile.add_outer_product([&](int row) { return left(row, step); },
                                [&](const Dim& columns) { return right_vector(place, turn, step, columns); });
       };
-      // Between two steps, a prefetch would lead LLVM to spill the sums.
       for_unrolled(k_, steps, unroll, add_step, [&](const Dim& offset) {
         for (int i = 0; right_copy_ && i < unroll; ++i) prefetch_next_copy(place, turn, first + offset + i);
         if (packed_)

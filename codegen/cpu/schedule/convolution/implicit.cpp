@@ -263,15 +263,19 @@ class ImplicitSchedule {
     // The next run's weights follow this one's. The block's tiles fetch them between them, at an even rate.
     const Dim rate = held(k_, ceil_div(tile_.columns(), max(place.tiles, 1)), tile_.columns());
     const int unroll = steps_per_iteration(tile_, tile_);
-    for_unrolled(k_, run.steps, unroll, [&](const Dim& step) {
-      if (packed_)
-        k_.prefetch(*packed_, weights + run.steps * tile_.columns() + (number * run.steps + step) * rate);
+    const auto add_step = [&](const Dim& step) {
       tile.add_outer_product([&](int row) { return left(row, step); },
                              [&](const Dim& columns) {
                                return packed_ ? k_.load(*packed_, weights + step * tile_.columns() + columns,
                                                         {tile_.lanes})
                                               : right_copy_->load(step, columns);
                              });
+    };
+    for_unrolled(k_, run.steps, unroll, add_step, [&](const Dim& first) {
+      for (int i = 0; packed_ && i < unroll; ++i) {
+        k_.prefetch(*packed_,
+                    weights + run.steps * tile_.columns() + (number * run.steps + first + i) * rate);
+      }
     });
     return tile;
   }

@@ -28,8 +28,10 @@ constexpr std::int64_t channels_per_bundle = 64;
 // A block's strips take up to half of the first cache, within these limits.
 constexpr std::int64_t least_tiles_per_block = 8;
 constexpr std::int64_t most_tiles_per_block = 32;
-// A line of the kernel is unrolled whole if it has no more steps than this.
-constexpr std::int64_t most_unrolled_steps = 24;
+
+// A line of the kernel is unrolled whole if it has no more steps than this. With few registers, LLVM spills
+// in long straight code.
+int most_unrolled_steps(const Machine& machine) { return machine.vector_registers > 16 ? 24 : 12; }
 
 // Pixels from a window's first on its last axis to its last.
 std::int64_t reach_of(const Product& product) {
@@ -71,6 +73,7 @@ class StripSchedule {
         tiles_(k_, product_.rows(), tile_.rows),
         blocks_(k_, tiles_.parts(), tiles_per_block(machine)),
         strip_size_(strip_size()),
+        most_unrolled_steps_(most_unrolled_steps(machine)),
         weights_(frame.buffer({product_.node().input(1), tile_.columns(), conv_.groups})),
         strips_(k_.scratch(product_.dtype(), element_count(lines_) * planes_ * strip_size_)),
         starts_(k_.scratch(DType::i64, blocks_.longest() * tiles_.longest())),
@@ -211,7 +214,7 @@ class StripSchedule {
     const std::int64_t taps = patches_.kernel().back().value();
     const std::int64_t line_weights = taps * channels_ * tile_.columns();
     const Dim panel = (result.batch * panels() + place.panel) * element_count(lines_);
-    const bool whole_lines = taps * channels_ <= most_unrolled_steps && shape.rows + 1 >= tile_.rows;
+    const bool whole_lines = taps * channels_ <= most_unrolled_steps_ && shape.rows + 1 >= tile_.rows;
     const auto unroll = static_cast<int>(
         whole_lines ? channels_
                     : std::min<std::int64_t>(channels_, std::int64_t{2} * steps_per_iteration(shape, tile_)));
@@ -255,6 +258,7 @@ class StripSchedule {
   EvenSplit tiles_;   // of the output pixels
   EvenSplit blocks_;  // of the tiles
   std::int64_t strip_size_;
+  int most_unrolled_steps_;
   Buffer weights_;
   Buffer strips_;
   Buffer starts_;  // in a strip, of the block's windows
