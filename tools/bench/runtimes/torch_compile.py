@@ -10,6 +10,7 @@ import torch
 from networks.source import source_of
 from numpy.typing import NDArray
 from torch import Tensor
+from torch._inductor import config as inductor_config
 
 from . import Arrays, Decoder, Session, Step
 
@@ -19,11 +20,13 @@ Function = Callable[[dict[str, Tensor]], Sequence[Tensor]]
 def prepare(model: Path, threads: int) -> Function:
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
+    # As an option of torch.compile it would come after tracing, which would have made inputs of the weights.
+    inductor_config.freezing = True
     return source_of(model)
 
 
 def compiled(function: Function, dynamic: bool | None) -> Function:
-    result: Function = torch.compile(function, dynamic=dynamic, options={"freezing": True})
+    result: Function = torch.compile(function, dynamic=dynamic)
     return result
 
 
