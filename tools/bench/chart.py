@@ -7,7 +7,7 @@ from html import escape
 from measure import Result
 
 ROW, TOP = 18, 52
-LABELS, PANEL, FIGURE = 250, 220, 44  # widths; a panel ends with room for a figure
+LABELS, PANEL, FIGURE = 250, 228, 52  # widths; a panel ends with room for a figure
 FASTER, SLOWER = "#2a7f62", "#b5472f"
 # A longer bar is cut short, so that it does not flatten all the others.
 LONGEST = 4
