@@ -88,6 +88,18 @@ TEST_CASE("quantisation rounds ties to even and saturates") {
         {}, integers({1, 3}, {50, 255, 0}).cast(DType::u8));
 }
 
+TEST_CASE("a symbolic size where an operator needs a certain one is no fault of the file") {
+  OnnxModel sampled(16);
+  sampled.initializer("x", floats({1, 1, 2, 2}, {1, 2, 3, 4})).input("grid", DType::f32, {1, 1, 1, "n"});
+  const Graph graph = load(sampled.node("GridSample", {"x", "grid"}, {"y"}).output("y"));
+  check_close(run(graph, {floats({1, 1, 1, 2}, {0.5, 0})}).at(0), floats({1, 1, 1, 1}, {3}));
+  check_error(ErrorCode::shape_mismatch, {"n"}, [&] { run(graph, {floats({1, 1, 1, 3}, {0, 0, 0})}); });
+
+  OnnxModel signal = OnnxModel().input("x", DType::f32, {1, 4, "n"});
+  check_error(ErrorCode::unsupported, {"real or complex"},
+              [&] { load(signal.node("DFT", {"x"}, {"y"}).output("y")); });
+}
+
 TEST_CASE("bad windows and sizes are named") {
   check_error(ErrorCode::invalid_file, {"MaxPool", "kernel_shape is missing"},
               [] { on_lines(12, "MaxPool", {}, {}); });

@@ -69,10 +69,14 @@ class Sampler {
 Results import_grid_sample(Call& call) {
   Graph& graph = call.graph();
   const GraphTensor x = call.input(0);
-  const GraphTensor grid = widened(call.input(1));
+  GraphTensor grid = widened(call.input(1));
   const Shape space = space_of(x);
   const int rank = x.rank() - 2;
-  if (grid.rank() != x.rank() || grid.dim(-1) != rank) reject("{} is no grid for {}", grid.type(), x.type());
+  if (grid.rank() != x.rank() || (grid.dim(-1).is_static() && grid.dim(-1) != rank))
+    reject("{} is no grid for {}", grid.type(), x.type());
+  Shape points = grid.shape();
+  points.back() = rank;
+  grid = reshape(grid, points);  // so that each run checks a symbolic count of coordinates
   const Mode mode = call.opset() < 20 ? choice<Mode>(call, "mode", {"bilinear", "nearest", "bicubic"})
                                       : choice<Mode>(call, "mode", {"linear", "nearest", "cubic"});
   const bool aligned = call.flag("align_corners");

@@ -35,6 +35,7 @@ struct Complex {
 
 // The parts in f64, with `axis` last.
 Complex parts_along(const GraphTensor& x, int axis) {
+  if (!x.dim(-1).is_static()) refuse("a signal that may be either real or complex");
   if (x.dim(-1) != 1 && x.dim(-1) != 2) reject("{} is neither real nor complex", x.type());
   const auto part = [&](int index) {
     return swapaxes(squeeze(slice(cast(x, DType::f64), -1, {index, index + 1}), -1), axis, -1);
