@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sinter/graph/ir/limits.hpp"
 #include "sinter/graph/ir/size_sources.hpp"
 #include "sinter/graph/types/format.hpp"
 
@@ -19,9 +20,26 @@ std::vector<TensorType> operand_types(const Graph& graph, const Node& node) {
   return types;
 }
 
+void check_limits(const Graph& graph, const Node& node) {
+  if (graph.size() == most_nodes) fail(ErrorCode::unsupported, "a graph of more than {} nodes", most_nodes);
+  if (node.type.shape.size() > most_axes) {
+    fail(ErrorCode::unsupported, "{} would have {} axes, and the limit is {}", describe(node),
+         node.type.rank(), most_axes);
+  }
+  byte_count(node.type);  // throws if the size overflows
+}
+
+// Then they need no search through the graph, which would make many inputs take quadratic time.
+bool has_sizes_of_last_input(const Graph& graph, const Node& input) {
+  return std::ranges::all_of(input.type.shape, [&](const Dim& dim) {
+    return dim.is_static() ||
+           (!graph.inputs().empty() && std::ranges::count(graph.type(graph.inputs().back()).shape, dim) > 0);
+  });
+}
+
 // A symbol gets its value in one way: from the inputs' shapes, or from one Truncate.
 void check_found_sizes(const Graph& graph, const Node& node) {
-  if (node.is<Input>() && !is_static(node.type.shape)) {
+  if (node.is<Input>() && !has_sizes_of_last_input(graph, node)) {
     if (const std::vector<Value> sources = SizeSources(graph).of(node); !sources.empty()) {
       fail(ErrorCode::invalid_argument, "input '{}' cannot have the size '{}', which {} finds during a run",
            node.name, graph.type(sources.front()).shape.front(), describe(graph[sources.front()]));
@@ -49,7 +67,7 @@ Value Graph::add(Node node) {
   Inference inference(name_of(node.op), operand_types(*this, node),
                       node.origins.empty() ? "" : node.origins.front());
   node.type = infer(node.op, inference);
-  byte_count(node.type);  // throws if the size overflows
+  check_limits(*this, node);
   check_found_sizes(*this, node);
   const auto value = static_cast<Value>(nodes_.size());
   if (node.is<Input>()) {

@@ -1,5 +1,6 @@
 #include "sinter/graph/text/field_reader.hpp"
 
+#include "sinter/graph/ir/limits.hpp"
 #include "sinter/graph/text/number.hpp"
 #include "sinter/graph/types/dim_terms.hpp"
 #include "sinter/graph/types/format.hpp"
@@ -86,7 +87,12 @@ void FieldReader::read(std::vector<int>& list) {
 
 void FieldReader::read(Shape& shape) {
   shape.clear();
-  read_list([&] { read(shape.emplace_back()); });
+  read_list([&] {
+    if (shape.size() == ir::most_axes)
+      scanner_.fail_at(scanner_.position(), fmt::format("a shape has more than {} axes", ir::most_axes),
+                       ErrorCode::unsupported);
+    read(shape.emplace_back());
+  });
 }
 
 void FieldReader::read(TensorType& type) {

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "sinter/graph/graph_state.hpp"
+#include "sinter/graph/ir/limits.hpp"
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/quote.hpp"
 #include "sinter/modules/onnx/cache.hpp"
@@ -18,8 +19,6 @@ namespace {
 
 // Enough places to find a feature by, in a model that uses it in every layer.
 constexpr std::size_t places_shown = 8;
-// NumPy's limit too. Work on a shape is quadratic in its rank.
-constexpr int most_axes = 64;
 
 // Functions that each call the next twice make a small file endless. Real models stay far below both.
 constexpr std::size_t deepest_call = 64;
@@ -304,7 +303,7 @@ class Importer {
   }
 
   static void check_shape(const Shape& shape) {
-    if (shape.size() > most_axes) refuse("more than {} axes", most_axes);
+    if (shape.size() > ir::most_axes) refuse("more than {} axes", ir::most_axes);
     if (!std::ranges::all_of(shape, is_manageable)) refuse("a size too involved to keep symbolic");
   }
 
