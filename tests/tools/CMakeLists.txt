@@ -6,7 +6,8 @@ target_compile_definitions(sinter_test_workspace PRIVATE SINTER_PROGRAM="$<TARGE
                                                          SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>
                                                          SINTER_WITH_CUDA=$<BOOL:${SINTER_WITH_CUDA}>)
 
-sinter_test(cli SOURCES bad_input_test.cpp commands_test.cpp LINK sinter::test_workspace sinter::test_onnx)
+sinter_test(cli SOURCES bad_input_test.cpp commands_test.cpp real_files_test.cpp
+            LINK sinter::test_workspace sinter::test_onnx)
 target_compile_definitions(test_cli PRIVATE SINTER_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_cli sinter)
 

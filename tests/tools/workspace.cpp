@@ -1,6 +1,7 @@
 #include "sinter/tests/tools/workspace.hpp"
 
 #include <csignal>
+#include <iomanip>
 #include <sstream>
 
 #include <doctest/doctest.h>
@@ -94,7 +95,7 @@ Tensor Workspace::load(std::string_view name) const { return npy::load(path(name
 Outcome Workspace::sinter(const std::string& arguments, Sink sink) const {
   std::vector<std::string> words = {SINTER_PROGRAM};
   std::istringstream stream(arguments);
-  for (std::string word; stream >> word;) words.push_back(word);
+  for (std::string word; stream >> std::quoted(word, '`');) words.push_back(word);
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
 

@@ -35,7 +35,7 @@ class Workspace {
   void save(std::string_view name, const Tensor& tensor) const;
   Tensor load(std::string_view name) const;
 
-  // `arguments` are separated by spaces. `sink` takes standard output.
+  // `arguments` are separated by spaces, except between backquotes. `sink` takes standard output.
   Outcome sinter(const std::string& arguments, Sink sink = Sink::file) const;
   // The same, requiring status 0.
   Outcome succeeds(const std::string& arguments) const;
