@@ -18,6 +18,7 @@ if(SINTER_WITH_LLVM OR SINTER_WITH_CUDA)
   target_sources(test_compiled_front_end PRIVATE einsum_test.cpp random_draws_test.cpp)
   target_link_libraries(test_compiled_decoding PRIVATE sinter::modules)
   target_link_libraries(test_compiled_optimisation PRIVATE sinter::modules)
+  target_sources(test_compiled_random_graphs PRIVATE ../support/shrink.cpp)
   target_link_libraries(test_compiled_random_graphs PRIVATE sinter::test_graphs)
 endif()
 

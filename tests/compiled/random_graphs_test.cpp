@@ -9,7 +9,7 @@
 #include "sinter/graph/types/format.hpp"
 #include "sinter/passes/pipeline.hpp"
 #include "sinter/tests/compiled/agreement.hpp"
-#include "sinter/tests/support/graphs/random_graph.hpp"
+#include "sinter/tests/support/shrink.hpp"
 
 namespace sinter::test {
 namespace {
@@ -33,15 +33,14 @@ Comparison compare_runs(const ir::Graph& graph, const Runs& runs, std::span<cons
   return compare_ways(graph, trials_of(graph, runs), ways);
 }
 
-// The faults and text of the earliest node that fails as the only output, or else of the whole graph.
-std::string shrunk_report(const RandomGraph& failed, std::span<const Way> ways, const Comparison& whole) {
-  for (const ir::Value value : failed.graph.values()) {
-    if (is_request(failed.graph[value].op) && !failed.graph[value].is<ir::Gradient>()) continue;
-    const ir::Graph part = with_only_output(failed.graph, value);
-    const Comparison result = compare_runs(part, failed.runs, ways);
-    if (!result.agrees()) return result.faults + text::print(part);
-  }
-  return whole.faults + text::print(failed.graph);
+// The faults and text of a small part that fails in the first way that the whole does.
+std::string shrunk_report(const RandomGraph& failed, std::span<const Way> ways) {
+  while (ways.size() > 1 && compare_runs(failed.graph, failed.runs, ways.first(1)).agrees())
+    ways = ways.subspan(1);
+  const RandomGraph small = shrink(failed, [&](const ir::Graph& part, const std::vector<Tensor>& inputs) {
+    return !compare_runs(part, {inputs}, ways.first(1)).agrees();
+  });
+  return compare_runs(small.graph, small.runs, ways).faults + text::print(small.graph, {.elide = true});
 }
 
 // A graph with gradients is larger, so it gets fewer instruction sets, and one way without backward fusion.
@@ -57,7 +56,7 @@ std::vector<Way> ways_for(const ir::Graph& graph, std::uint64_t seed) {
 double check_seed(std::uint64_t seed, const RandomGraph& random, std::span<const Way> ways) {
   const Comparison result = compare_runs(random.graph, random.runs, ways);
   CHECK_MESSAGE(result.agrees(), fmt::format("SINTER_FIRST_SEED={} SINTER_SEED_COUNT=1\n{}", seed,
-                                             shrunk_report(random, ways, result)));
+                                             shrunk_report(random, ways)));
   return result.skipped_share();
 }
 
@@ -85,6 +84,24 @@ TEST_CASE("the passes keep the values of random graphs") {
   }
   // One graph may be skipped almost whole, so a few seeds say nothing of the rest.
   CHECK(skipped <= 2 + 0.05 * static_cast<double>(count));
+}
+
+TEST_CASE("a failure shrinks to the nodes that cause it") {
+  const auto sums_an_exp = [](const ir::Graph& graph, const std::vector<Tensor>&) {
+    return std::ranges::any_of(graph.values(), [&](ir::Value value) {
+      return graph[value].is(ir::Reduction::sum) && graph[graph[value].input(0)].is(ir::Function::exp);
+    });
+  };
+  int failures = 0;
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    const RandomGraph random = random_graph(seed);
+    if (gradient::has_requests(random.graph) || !sums_an_exp(random.graph, {})) continue;
+    ++failures;
+    const RandomGraph small = shrink(random, sums_an_exp);
+    CHECK(sums_an_exp(small.graph, {}));
+    CHECK_MESSAGE(small.graph.size() - small.graph.inputs().size() == 2, text::print(small.graph));
+  }
+  CHECK(failures > 5);
 }
 
 TEST_CASE("random graphs meet each rule of backward fusion") {

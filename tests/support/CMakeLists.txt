@@ -7,7 +7,8 @@ sinter_library(test_support
           bounds/reductions.cpp comparison.cpp guarded_buffer.cpp random.cpp
   LINK sinter::graph)
 sinter_library(test_graphs
-  SOURCES graphs/chains.cpp graphs/line_moves.cpp graphs/moves.cpp graphs/random_graph.cpp graphs/random_leaves.cpp
+  SOURCES graphs/chains.cpp graphs/line_moves.cpp graphs/moves.cpp graphs/near_misses.cpp graphs/random_graph.cpp
+          graphs/random_leaves.cpp
   LINK sinter::test_support sinter::modules)
 sinter_unoptimised(sinter_test_graphs)
 sinter_test(support SOURCES support_test.cpp LINK sinter::test_graphs)

@@ -29,4 +29,13 @@ GuardedBuffer::~GuardedBuffer() { munmap(mapping_.data(), mapping_.size()); }
 
 bool GuardedBuffer::underrun() const { return std::ranges::count(margin_, poison) != std::ssize(margin_); }
 
+void GuardedArena::poison() const {
+  if (buffer_) std::ranges::fill(buffer_->bytes(), GuardedBuffer::poison);
+}
+
+void* GuardedArena::do_allocate(std::size_t size, std::size_t alignment) {
+  if (buffer_) throw Error(ErrorCode::internal, "a context holds two arenas");
+  return buffer_.emplace((size + alignment - 1) / alignment * alignment).bytes().data();
+}
+
 }  // namespace sinter::test

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory_resource>
+#include <optional>
 #include <span>
 
 namespace sinter::test {
@@ -26,6 +28,21 @@ class GuardedBuffer {
   std::span<std::byte> mapping_;
   std::span<std::byte> margin_;
   std::span<std::byte> bytes_;
+};
+
+// Gives a context its arena as such a buffer.
+class GuardedArena final : public std::pmr::memory_resource {
+ public:
+  // Wipes out what the last run left, which might pass for the next one's results.
+  void poison() const;
+  bool underrun() const { return buffer_ && buffer_->underrun(); }
+
+ private:
+  void* do_allocate(std::size_t size, std::size_t alignment) override;
+  void do_deallocate(void*, std::size_t, std::size_t) override { buffer_.reset(); }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  std::optional<GuardedBuffer> buffer_;
 };
 
 }  // namespace sinter::test

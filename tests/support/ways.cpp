@@ -7,7 +7,6 @@
 #include "sinter/passes/generic_compiler.hpp"
 #include "sinter/runtime/cuda/device.hpp"
 #include "sinter/tests/simulator/control.hpp"
-#include "sinter/tests/support/guarded_buffer.hpp"
 
 namespace sinter::test {
 namespace {
@@ -174,7 +173,9 @@ Runner::Runner(ir::Graph graph, const Way& way) : way_(way), source_(std::move(g
 void Runner::prepare(ir::Graph graph) {
   if (way_.target) {
     executable_ = compile(Graph(std::move(graph)), {*way_.target, pass_options(way_)});
-    context_ = executable_->make_context({.threads = way_.threads});
+    context_.reset();  // which frees the arena
+    context_ = executable_->make_context(
+        {.threads = way_.threads, .allocator = way_.target->cuda_options() ? nullptr : arena_.get()});
   } else {
     prepared_ = passes::optimize(std::move(graph), pass_options(way_));
   }
@@ -210,9 +211,11 @@ std::vector<Tensor> Runner::run_guarded(std::span<const Tensor> inputs) {
         {dtype, shape, buffers.emplace_back(element_count(shape) * size_of(dtype)).data(), Buffer::memory});
   }
 
+  arena_->poison();
   context_->run(input_views, output_views);
   context_->synchronize();
 
+  if (arena_->underrun()) fail_for_underrun();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (buffers[i].read(inputs[i].dtype(), inputs[i].extents()) != inputs[i])
       fail(ErrorCode::internal, "the run changed input {}", i);

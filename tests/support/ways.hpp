@@ -6,6 +6,7 @@
 #include "sinter/graph/graph.hpp"
 #include "sinter/runtime/executable.hpp"
 #include "sinter/tests/support/comparison.hpp"
+#include "sinter/tests/support/guarded_buffer.hpp"
 
 namespace sinter::test {
 
@@ -39,7 +40,7 @@ void compile_in(Graph& graph, const std::optional<Way>& way);
 
 // A graph that is ready to run in one way. The verifier runs after each pass. Generated code works on guarded
 // buffers, which for a GPU are in its own memory, and a run throws if it writes before one or changes an
-// input.
+// input. On the CPU the arena is guarded too, and each run finds it full of poison.
 class Runner {
  public:
   Runner(ir::Graph graph, const Way& way);
@@ -56,6 +57,7 @@ class Runner {
   ir::Graph source_;
   ir::Graph prepared_;
   std::optional<Executable> executable_;
+  std::unique_ptr<GuardedArena> arena_ = std::make_unique<GuardedArena>();
   std::optional<Context> context_;
 };
 

@@ -70,6 +70,15 @@ class Grower {
   GraphTensor dense(const GraphTensor& operand);
   GraphTensor respond(const GraphTensor& operand);
 
+  // near_misses.cpp
+  GraphTensor squarish(const GraphTensor& operand);
+  GraphTensor miss_softmax(const GraphTensor& operand);
+  GraphTensor miss_norm(const GraphTensor& operand);
+  GraphTensor miss_gelu(const GraphTensor& operand);
+  GraphTensor adjust_scores(const GraphTensor& scores);
+  GraphTensor miss_attention(const GraphTensor& operand);
+  GraphTensor multiply_narrow(const GraphTensor& operand);
+
   Random random_;
   Graph graph_;
   RandomLeaves leaves_;

@@ -8,13 +8,15 @@ namespace sinter::test {
 
 // A move that is listed twice is twice as likely.
 const std::vector<Grower::Move> Grower::all_moves = {
-    &Grower::elementwise, &Grower::elementwise, &Grower::elementwise, &Grower::elementwise,
-    &Grower::arithmetic,  &Grower::arithmetic,  &Grower::choose,      &Grower::convert,
-    &Grower::count,       &Grower::views,       &Grower::views,       &Grower::views,
-    &Grower::views,       &Grower::join,        &Grower::look_up,     &Grower::reduce,
-    &Grower::reduce,      &Grower::multiply,    &Grower::multiply,    &Grower::normalize,
-    &Grower::activate,    &Grower::attend,      &Grower::pool,        &Grower::convolve,
-    &Grower::scan,        &Grower::order,       &Grower::place,       &Grower::draw};
+    &Grower::elementwise,    &Grower::elementwise, &Grower::elementwise, &Grower::elementwise,
+    &Grower::arithmetic,     &Grower::arithmetic,  &Grower::choose,      &Grower::convert,
+    &Grower::count,          &Grower::views,       &Grower::views,       &Grower::views,
+    &Grower::views,          &Grower::join,        &Grower::look_up,     &Grower::reduce,
+    &Grower::reduce,         &Grower::multiply,    &Grower::multiply,    &Grower::normalize,
+    &Grower::activate,       &Grower::attend,      &Grower::pool,        &Grower::convolve,
+    &Grower::scan,           &Grower::order,       &Grower::place,       &Grower::draw,
+    &Grower::miss_softmax,   &Grower::miss_norm,   &Grower::miss_gelu,   &Grower::miss_attention,
+    &Grower::multiply_narrow};
 
 const std::vector<Grower::Move> Grower::chains = {
     &Grower::undo,   &Grower::undo,  &Grower::classify, &Grower::classify, &Grower::decide,

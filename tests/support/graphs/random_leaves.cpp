@@ -22,6 +22,8 @@ RandomLeaves::RandomLeaves(Graph& graph, Random& random)
 
 std::int64_t RandomLeaves::size() {
   if (random_.one_in(50)) return 0;
+  // Around a block of keys, and a run of a sum.
+  if (random_.one_in(30)) return random_.pick({95, 96, 97, 127, 128, 129, 255, 257});
   if (random_.one_in(3)) return random_.pick({8, 12, 13, 15, 16, 17, 24, 29, 31, 32, 33, 47, 48, 63, 64, 65});
   return random_.between(1, 7);
 }
@@ -59,8 +61,9 @@ bool RandomLeaves::fits(const Shape& shape) const {
 Tensor RandomLeaves::values(DType dtype, const Extents& extents) {
   Tensor tensor = random_.tensor(dtype, extents);
   if (!special_ || tensor.size() == 0 || random_.one_in(2)) return tensor;
-  const Tensor specials = is_float(dtype) ? tensor_of(dtype, {6}, {NAN, HUGE_VAL, -HUGE_VAL, 0, -0.0, -0.0})
-                                          : special_values(dtype);
+  const Tensor specials = is_float(dtype) && random_.one_in(2)
+                              ? tensor_of(dtype, {6}, {NAN, HUGE_VAL, -HUGE_VAL, 0, -0.0, -0.0})
+                              : special_values(dtype);
   const std::int64_t width = size_of(dtype);
   for (int count = random_.below(4); count > 0; --count) {
     const std::int64_t to = random_.below(tensor.size());

@@ -47,7 +47,7 @@ class RandomLeaves {
   Graph& graph_;
   Random& random_;
   bool symbolic_;
-  bool special_;  // whether floats include NaN, infinities and zeros, and integers their extremes
+  bool special_;  // whether values include NaN, infinities, zeros, subnormals and extremes
   bool stateful_;
   std::vector<Run> runs_;
   std::vector<GraphTensor> state_;
