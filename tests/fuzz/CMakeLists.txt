@@ -1,0 +1,15 @@
+sinter_library(test_parsers SOURCES parsers.cpp LINK sinter::modules sinter_runtime)
+
+if(SINTER_SANITIZE MATCHES fuzzer)
+  sinter_program(fuzzer SOURCES fuzzer.cpp LINK sinter::test_parsers)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
+if(NOT SINTER_WITH_LLVM)
+  sinter_skipped_test(mutations "it needs the CPU back end")
+  return()
+endif()
+sinter_library(test_seeds SOURCES seeds.cpp LINK sinter::test_parsers sinter::test_graphs sinter::test_onnx sinter::codegen)
+sinter_unoptimised(sinter_test_seeds)
+sinter_program(write_fuzz_seeds SOURCES write_seeds.cpp LINK sinter::test_seeds)
+sinter_test(mutations SOURCES mutations_test.cpp LINK sinter::test_seeds)
