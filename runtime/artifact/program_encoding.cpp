@@ -79,7 +79,13 @@ std::string encode_program(const Program& program) {
   return encoder.bytes();
 }
 
-Program decode_program(std::string_view bytes) { return Decoder(bytes).take<Program>(); }
+Program decode_program(std::string_view bytes) {
+  auto program = Decoder(bytes).take<Program>();
+  for (const FoundSize& size : program.signature.found_sizes) {
+    if (!size.symbol.symbol_name()) fail(ErrorCode::invalid_file, "a size that a run finds has no name");
+  }
+  return program;
+}
 
 void check_references(const Program& program) {
   const auto all_exist = [&](const std::vector<BufferRef>& buffers) {

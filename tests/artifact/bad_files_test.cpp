@@ -1,6 +1,7 @@
 // Artifacts that must be refused, and saves that must fail cleanly.
 #include "sinter/runtime/artifact/checksum.hpp"
 #include "sinter/runtime/artifact/file.hpp"
+#include "sinter/runtime/artifact/program_encoding.hpp"
 #include "sinter/tests/artifact/models.hpp"
 #include "sinter/tests/modules/file_size_limit.hpp"
 
@@ -94,6 +95,12 @@ TEST_CASE_FIXTURE(Saved, "parts that do not fit together are refused") {
                 variant.program = SharedBytes(std::string(variant.program.text(), 0, 99));
               }),
               invalid_file, "ends early");
+  CHECK_ERROR(load_changed([](Variant& variant) {
+                Program program = artifact::decode_program(variant.program.text());
+                program.signature.found_sizes.push_back({3, 3});
+                variant.program = SharedBytes(artifact::encode_program(program));
+              }),
+              invalid_file, "has no name");
 }
 
 TEST_CASE_FIXTURE(Saved, "a save that fails leaves the old file, and nothing else") {
