@@ -25,9 +25,10 @@ struct Sum : Workspace {
   }
 
   void check_run(const std::string& arguments) const {
+    const std::string command = "run --output-dir out " + arguments;
     for (const std::string& target : target_flags()) {
       fs::remove_all(path("out"));
-      succeeds("run --output-dir out " + arguments + target);
+      succeeds(command + target);
       CHECK(load("out/output_0.npy") == Tensor::of<float>({2, 2}, {-11, -22, -13, -24}));
     }
   }
