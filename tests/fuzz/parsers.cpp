@@ -16,20 +16,28 @@
 namespace sinter::test {
 namespace {
 
-// A graph that a parser gives is valid, and its text parses to the same graph.
-void check_graph(const ir::Graph& graph) {
+// An Error from a check of what a parser gave must not pass for the parser's own refusal.
+void blame_parser(const std::function<void()>& check) {
   try {
-    verify(graph);
-    const std::string printed = text::print(graph);
-    if (text::print(text::parse(printed)) != printed) fail(ErrorCode::internal, "it changes:\n{}", printed);
+    check();
   } catch (const Error& error) {
     fail(ErrorCode::internal, "the parser gave a bad graph: {}", error.what());
   }
 }
 
-void parse_onnx(std::string_view bytes) { verify(onnx::load(std::as_bytes(std::span(bytes))).ir()); }
+void parse_onnx(std::string_view bytes) {
+  const Graph graph = onnx::load(std::as_bytes(std::span(bytes)));
+  blame_parser([&] { verify(graph.ir()); });
+}
 
-void parse_text(std::string_view bytes) { check_graph(text::parse(bytes)); }
+void parse_text(std::string_view bytes) {
+  const ir::Graph graph = text::parse(bytes);
+  blame_parser([&] {
+    verify(graph);
+    const std::string printed = text::print(graph);
+    if (text::print(text::parse(printed)) != printed) fail(ErrorCode::internal, "it changes:\n{}", printed);
+  });
+}
 
 void parse_npy(std::string_view bytes) { npy::load(ScratchFile(bytes).path()); }
 
