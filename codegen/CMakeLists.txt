@@ -99,6 +99,7 @@ sinter_library(codegen
     kernel/sort.cpp
     kernel/tile.cpp
     kernel/vector_loops.cpp
+    alike_groups.cpp
     lower.cpp
     memory_plan.cpp
     parallel.cpp

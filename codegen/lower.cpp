@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "sinter/codegen/alike_groups.hpp"
 #include "sinter/codegen/memory_plan.hpp"
 #include "sinter/codegen/parallel.hpp"
 #include "sinter/graph/types/format.hpp"
@@ -58,31 +59,31 @@ HostStep host_step(const ir::Graph& graph, ir::Value value, const Program& progr
   return step;
 }
 
-struct Launch {
+struct Scheduled {
   kernel::LoweredGroup lowered;
   std::string text;  // of its kernel
 };
 
-// Each group's launches in turn. They are made a batch at a time, side by side.
+// The launches of each of some groups in turn. They are made a batch at a time, side by side.
 class ScheduledGroups {
  public:
-  ScheduledGroups(const fusion::Plan& plan, const Scheduler& scheduler, std::span<const Dim> symbols)
-      : rest_(plan.groups), scheduler_(scheduler), symbols_(symbols) {}
+  ScheduledGroups(std::span<const fusion::Group* const> groups, const Scheduler& scheduler,
+                  std::span<const Dim> symbols)
+      : rest_(groups), scheduler_(scheduler), symbols_(symbols) {}
 
-  std::vector<Launch> next() {
+  std::vector<Scheduled> next() {
     if (taken_ == batch_.size()) schedule_batch();
     return std::move(batch_[taken_++]);
   }
 
  private:
-  // Most kernels turn out to repeat an earlier one, so holding them all at once would waste memory.
+  // Many kernels turn out to repeat an earlier one, so holding them all at once would waste memory.
   static constexpr std::size_t batch_size = 16;
 
   void schedule_batch() {
     batch_.assign(std::min(rest_.size(), batch_size), {});
     for_each_in_parallel(batch_.size(), [&](std::size_t i) {
-      if (rest_[i].family == fusion::Family::host) return;
-      for (kernel::LoweredGroup& lowered : scheduler_.schedule(rest_[i], symbols_)) {
+      for (kernel::LoweredGroup& lowered : scheduler_.schedule(*rest_[i], symbols_)) {
         std::string text = to_string(lowered.kernel);
         batch_[i].push_back({std::move(lowered), std::move(text)});
       }
@@ -91,12 +92,52 @@ class ScheduledGroups {
     taken_ = 0;
   }
 
-  std::span<const fusion::Group> rest_;
+  std::span<const fusion::Group* const> rest_;
   const Scheduler& scheduler_;
   std::span<const Dim> symbols_;
-  std::vector<std::vector<Launch>> batch_;
+  std::vector<std::vector<Scheduled>> batch_;
   std::size_t taken_ = 0;
 };
+
+// A step that has its kernel, but not yet its buffers.
+struct Launch {
+  Step step;
+  std::vector<kernel::Binding> bindings;
+};
+
+// The launches of each group that is an original. Their kernels are added to `lowered`.
+std::vector<std::vector<Launch>> schedule_originals(const fusion::Plan& plan, const Scheduler& scheduler,
+                                                    std::span<const Likeness> likenesses,
+                                                    LoweredProgram& lowered) {
+  std::vector<const fusion::Group*> originals;
+  for (std::size_t i = 0; i < plan.groups.size(); ++i) {
+    if (likenesses[i].original == i && plan.groups[i].family != fusion::Family::host)
+      originals.push_back(&plan.groups[i]);
+  }
+  const std::vector<Dim> symbols = all_symbols(lowered.program.signature);
+  ScheduledGroups scheduled(originals, scheduler, symbols);
+  std::unordered_map<std::string, std::size_t> numbers;  // by each kernel's whole text, which omits nothing
+  std::vector<std::vector<Launch>> launches(plan.groups.size());
+  for (const fusion::Group* group : originals) {
+    for (Scheduled& launch : scheduled.next()) {
+      auto& [kernel, bindings, step] = launch.lowered;
+      if (step.tasks == 0) continue;
+      const auto [entry, added] = numbers.try_emplace(std::move(launch.text), lowered.kernels.size());
+      if (added) {
+        lowered.kernels.push_back(std::move(kernel));
+        lowered.nodes.push_back(describe_nodes(plan.graph, *group));
+      }
+      step.kernel = entry->second;
+      launches[group - plan.groups.data()].push_back({std::move(step), std::move(bindings)});
+    }
+  }
+  return launches;
+}
+
+ir::Value counterpart(ir::Value value, const Likeness& original, const Likeness& copy) {
+  if (&copy == &original) return value;
+  return copy.values.at(std::ranges::find(original.values, value) - original.values.begin());
+}
 
 }  // namespace
 
@@ -111,31 +152,28 @@ LoweredProgram lower(const fusion::Plan& plan, const Scheduler& scheduler) {
   program.slot_bytes = std::move(memory.slot_bytes);
   lowered.slots = std::move(memory.slots);
 
-  const std::vector<Dim> symbols = all_symbols(program.signature);
   const Placer place = [&](const kernel::Binding& binding) {
     const auto* constant = plan.graph[binding.value].as<ir::Constant>();
     return constant != nullptr ? lowered.constants.place(binding, constant->value) : places[binding.value];
   };
-  std::unordered_map<std::string, std::size_t> numbers;  // by each kernel's whole text, which omits nothing
-  ScheduledGroups scheduled(plan, scheduler, symbols);
-  for (const fusion::Group& group : plan.groups) {
-    std::vector<Launch> launches = scheduled.next();
+  const std::vector<Likeness> likenesses = find_alike_groups(plan);
+  const std::vector<std::vector<Launch>> launches = schedule_originals(plan, scheduler, likenesses, lowered);
+  for (std::size_t i = 0; i < plan.groups.size(); ++i) {
+    const fusion::Group& group = plan.groups[i];
     if (group.family == fusion::Family::host) {
       program.host_steps.push_back(host_step(plan.graph, group.members.front().value, program, place));
       continue;
     }
-    for (Launch& launch : launches) {
-      auto& [kernel, bindings, step] = launch.lowered;
-      if (step.tasks == 0) continue;
-      const auto [entry, added] = numbers.try_emplace(std::move(launch.text), lowered.kernels.size());
-      if (added) {
-        lowered.kernels.push_back(std::move(kernel));
-        lowered.nodes.push_back(describe_nodes(plan.graph, group));
+    const ir::Node& main = plan.graph[main_node(plan, group)];
+    const std::size_t original = likenesses[i].original;
+    for (const Launch& launch : launches[original]) {
+      Step& step = program.steps.emplace_back(launch.step);
+      step.origin = main.origins.empty() ? main.name : main.origins.front();
+      for (kernel::Binding binding : launch.bindings) {
+        binding.value = counterpart(binding.value, likenesses[original], likenesses[i]);
+        step.buffers.push_back(place(binding));
       }
-      step.kernel = entry->second;
-      std::ranges::transform(bindings, std::back_inserter(step.buffers), place);
-      program.steps.push_back(std::move(step));
-      lowered.groups.push_back(&group - plan.groups.data());
+      lowered.groups.push_back(i);
     }
   }
   return lowered;

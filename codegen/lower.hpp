@@ -19,7 +19,8 @@ struct LoweredProgram {
 
 // What lowering needs of a back end.
 struct Scheduler {
-  // Gives one group its loops, in one launch or several. Several threads call it at once.
+  // Gives one group its loops, in one launch or several. Several threads call it at once, and of groups that
+  // are alike (alike_groups.hpp) it sees only the first.
   std::function<std::vector<kernel::LoweredGroup>(const fusion::Group& group, std::span<const Dim> symbols)>
       schedule;
   // Whether its kernels read each operand only in the stage that needs it, as `may_overwrite` assumes.

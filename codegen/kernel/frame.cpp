@@ -64,8 +64,7 @@ LoweredGroup Frame::finish(int lanes) && {
             .scratch_bytes = builder_.scratch_bytes(),
             .checks = std::move(checks_),
             .name = fmt::format("{} {}", main.is<ir::Conv>() ? "conv" : to_string(group_.family),
-                                to_string(group_.space)),
-            .origin = main.origins.empty() ? main.name : main.origins.front()};
+                                to_string(group_.space))};
   step.updates_state = std::ranges::any_of(group_.members, [&](const fusion::Member& member) {
     return fusion::updated_state(graph(), member.value) &&
            !fusion::appended_range(graph(), graph()[member.value]);
