@@ -91,7 +91,8 @@ bool takes_indices(const fusion::Plan& plan, const fusion::Group& group) {
 
 std::vector<Likeness> find_alike_groups(const fusion::Plan& plan) {
   ir::ValueMap<bool> is_update(plan.graph);  // which a kernel finds in its state's buffer
-  for (const ir::Output& update : plan.graph.outputs(ir::Output::Role::update)) is_update[update.value] = true;
+  for (const ir::Output& update : plan.graph.outputs(ir::Output::Role::update))
+    is_update[update.value] = true;
 
   std::unordered_map<Outline, std::size_t, HashOutline> originals;
   std::vector<Likeness> likenesses;

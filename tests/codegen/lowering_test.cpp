@@ -1,11 +1,13 @@
 // Kernel IR, the memory plan and the listings: what can be checked without running any code.
 #include <doctest/doctest.h>
 
+#include "sinter/codegen/alike_groups.hpp"
 #include "sinter/codegen/cpu/schedule/schedule.hpp"
 #include "sinter/codegen/cpu/schedule/tile_shape.hpp"
 #include "sinter/codegen/inspect/listing.hpp"
 #include "sinter/codegen/kernel/arithmetic.hpp"
 #include "sinter/graph/text/text.hpp"
+#include "sinter/graph/types/format.hpp"
 #include "sinter/passes/fuse/fuse.hpp"
 
 using namespace sinter;
@@ -89,6 +91,23 @@ TEST_CASE("layers that lower alike share a kernel, and others do not") {
       "y = mul c 2; return y");
   CHECK(lowered.program.steps.size() == 3);
   CHECK(lowered.kernels.size() == 2);
+}
+
+TEST_CASE("a group is alike to an earlier one only if no schedule could tell them apart") {
+  const auto originals = [](const std::string& second) {
+    const fusion::Plan plan = fusion::fuse(text::parse(
+        "x = input f32[n,2]; w = input f32[2,2]; v = input f32[2,2]; c = constant f32[2,2] [1,2,3,4];"
+        "a = matmul x w; b = mul a 2;" +
+        second + "; return y"));
+    std::vector<std::size_t> numbers;
+    for (const Likeness& likeness : find_alike_groups(plan)) numbers.push_back(likeness.original);
+    return fmt::format("{}", fmt::join(numbers, " "));
+  };
+  CHECK(originals("m = matmul b v; y = mul m 2") == "0 0");
+  CHECK(originals("m = matmul b v; y = mul m 3") == "0 1");
+  CHECK(originals("m = matmul b v; y = add m 2") == "0 1");
+  CHECK(originals("m = matmul b c; y = mul m 2") == "0 1");
+  CHECK(originals("t = permute v [1,0]; m = matmul b t; y = mul m 2") == "0 1");
 }
 
 TEST_CASE("tensors take turns in the arena's slots") {

@@ -1,8 +1,10 @@
 // The property test: any graph gives what the numerics admit, under every schedule.
 //
-// SINTER_FIRST_SEED and SINTER_SEED_COUNT choose the graphs.
+// SINTER_FIRST_SEED and SINTER_SEED_COUNT choose the graphs. With SINTER_TAKE_TURNS=1 each runs in one way
+// only.
 #include <charconv>
 #include <cstdlib>
+#include <random>
 
 #include "sinter/graph/gradient/differentiate.hpp"
 #include "sinter/graph/text/text.hpp"
@@ -29,6 +31,8 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   return number;
 }
 
+bool takes_turns() { return setting("SINTER_TAKE_TURNS", 0) != 0; }
+
 Comparison compare_runs(const ir::Graph& graph, const Runs& runs, std::span<const Way> ways) {
   return compare_ways(graph, trials_of(graph, runs), ways);
 }
@@ -52,11 +56,21 @@ std::vector<Way> ways_for(const ir::Graph& graph, std::uint64_t seed) {
   return {Way{targets[seed / 2 % targets.size()]}, seed % 4 == 0 ? ways.back() : unfused};
 }
 
+// Three graphs in four run as users would run them, and the fourth without passes or with its values built
+// in.
+Way way_in_turn(std::uint64_t seed) {
+  std::mt19937_64 turn(~seed);  // unrelated to the draws that made the graph
+  const std::vector<Target> targets = all_targets();
+  if (turn() % 4 == 0) return each_target_and_one_more(turn()).back();
+  return {.target = targets[turn() % targets.size()], .backward_fusion = turn() % 4 != 0};
+}
+
 // Returns the share of elements that were skipped.
 double check_seed(std::uint64_t seed, const RandomGraph& random, std::span<const Way> ways) {
   const Comparison result = compare_runs(random.graph, random.runs, ways);
-  CHECK_MESSAGE(result.agrees(), fmt::format("SINTER_FIRST_SEED={} SINTER_SEED_COUNT=1\n{}", seed,
-                                             shrunk_report(random, ways)));
+  CHECK_MESSAGE(result.agrees(),
+                fmt::format("SINTER_FIRST_SEED={} SINTER_SEED_COUNT=1 SINTER_TAKE_TURNS={:d}\n{}", seed,
+                            takes_turns(), shrunk_report(random, ways)));
   return result.skipped_share();
 }
 
@@ -67,7 +81,7 @@ TEST_CASE("generated code agrees with the reference evaluator on random graphs")
     // The report of a crash names the subcase.
     SUBCASE(fmt::format("seed {}", seed).c_str()) {
       const RandomGraph random = random_graph(seed);
-      check_seed(seed, random, ways_for(random.graph, seed));
+      check_seed(seed, random, takes_turns() ? std::vector{way_in_turn(seed)} : ways_for(random.graph, seed));
     }
   }
 }
