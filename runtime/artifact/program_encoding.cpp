@@ -71,6 +71,12 @@ bool exists(const BufferRef& buffer, const Program& program) {
   return false;
 }
 
+// Whether a product has its operands, and the steps that finish it or stand in for it.
+bool is_complete(const LibraryProduct& product, const Step& step, std::size_t later_steps) {
+  return std::max(product.left.buffer, product.right.buffer) < step.buffers.size() &&
+         product.alternatives <= later_steps && (!product.has_epilogue || product.alternatives < later_steps);
+}
+
 }  // namespace
 
 std::string encode_program(const Program& program) {
@@ -84,6 +90,10 @@ Program decode_program(std::string_view bytes) {
   for (const FoundSize& size : program.signature.found_sizes) {
     if (!size.symbol.symbol_name()) fail(ErrorCode::invalid_file, "a size that a run finds has no name");
   }
+  for (const Port& input : program.signature.inputs) {
+    if (input.pinned && input.pinned->dtype() != input.type.dtype)
+      fail(ErrorCode::invalid_file, "an input is pinned to a value of another dtype");
+  }
   return program;
 }
 
@@ -92,14 +102,25 @@ void check_references(const Program& program) {
     return std::ranges::all_of(buffers, [&](const BufferRef& buffer) { return exists(buffer, program); });
   };
   const std::size_t kernels = program.cuda ? program.cuda->entries.size() : program.kernels.size();
-  for (const Step& step : program.steps) {
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
     if (step.kernel >= kernels || !all_exist(step.buffers))
       fail(ErrorCode::invalid_file, "a step refers to a kernel or a buffer that is not there");
+    if (step.product && !is_complete(*step.product, step, program.steps.size() - i - 1))
+      fail(ErrorCode::invalid_file, "a product refers to a buffer or a step that is not there");
   }
+  for (std::size_t i = 0; program.cuda && i < kernels; ++i) {
+    if (program.cuda->entries[i].image >= program.cuda->images.size())
+      fail(ErrorCode::invalid_file, "a kernel lies outside its code");
+  }
+  if (!std::ranges::is_sorted(program.host_steps, {}, &HostStep::position))
+    fail(ErrorCode::invalid_file, "the steps that find sizes are out of order");
   for (const HostStep& step : program.host_steps) {
     if (step.position > program.steps.size() || !step.found_size || step.buffers.size() != 1 ||
         *step.found_size >= program.signature.found_sizes.size() || !all_exist(step.buffers))
       fail(ErrorCode::invalid_file, "a step finds a size that is not there");
+    if (step.types.size() != 1 || step.types.front() != TensorType{DType::i64, {}})
+      fail(ErrorCode::invalid_file, "a step finds a size that is not an i64 scalar");
   }
 }
 

@@ -10,7 +10,7 @@ std::string encode_program(const Program& program);
 // Throws `invalid_file`.
 Program decode_program(std::string_view bytes);
 
-// Throws `invalid_file` if a step refers to a kernel or a buffer that the program lacks.
+// Throws `invalid_file` if a step refers to a kernel, a buffer or another step that the program lacks.
 void check_references(const Program& program);
 
 }  // namespace sinter::artifact

@@ -32,6 +32,14 @@ struct Saved : Workspace {
     return load_artifact(path("bad.sinter"));
   }
 
+  Executable load_changed_program(const std::function<void(Program&)>& change) const {
+    return load_changed([&](artifact::Variant& variant) {
+      Program program = artifact::decode_program(variant.program.text());
+      change(program);
+      variant.program = SharedBytes(artifact::encode_program(program));
+    });
+  }
+
   std::string good;
 };
 
@@ -95,12 +103,38 @@ TEST_CASE_FIXTURE(Saved, "parts that do not fit together are refused") {
                 variant.program = SharedBytes(std::string(variant.program.text(), 0, 99));
               }),
               invalid_file, "ends early");
-  CHECK_ERROR(load_changed([](Variant& variant) {
-                Program program = artifact::decode_program(variant.program.text());
-                program.signature.found_sizes.push_back({3, 3});
-                variant.program = SharedBytes(artifact::encode_program(program));
-              }),
-              invalid_file, "has no name");
+  const auto find_nameless = [](Program& program) { program.signature.found_sizes.push_back({3, 3}); };
+  CHECK_ERROR(load_changed_program(find_nameless), invalid_file, "has no name");
+  const auto pin_wider = [](Program& program) {
+    program.signature.inputs.front().pinned = Tensor(DType::f64, {5, 12});
+  };
+  CHECK_ERROR(load_changed_program(pin_wider), invalid_file, "another dtype");
+}
+
+TEST_CASE("a GPU's program is refused if its runner would reach past one of its lists") {
+  const BufferRef slot;
+  const LibraryProduct product{.right = {.buffer = 1}, .has_epilogue = true, .alternatives = 1};
+  const HostStep finds{.position = 1, .buffers = {slot}, .types = {{DType::i64, {}}}, .found_size = 0};
+  const Step multiplies{.buffers = {slot, slot}, .product = std::make_shared<const LibraryProduct>(product)};
+  const Program sound{.signature = {.found_sizes = {{Dim::symbol("n"), 3}}},
+                      .steps = {multiplies, Step(), Step()},
+                      .host_steps = {finds, finds},
+                      .cuda = CudaModule{.images = {"code"}, .entries = {{"kernel"}}},
+                      .slot_bytes = {{Dim(8)}}};
+  artifact::check_references(sound);
+
+  const auto check = [&](const std::function<void(Program&)>& change) {
+    Program program = sound;
+    change(program);
+    artifact::check_references(program);
+  };
+  CHECK_ERROR(check([](Program& p) { p.steps.front().buffers.pop_back(); }), invalid_file, "a product");
+  CHECK_ERROR(check([](Program& p) { p.steps.pop_back(); }), invalid_file, "a product");
+  CHECK_ERROR(check([](Program& p) { p.cuda->images.clear(); }), invalid_file, "outside");
+  CHECK_ERROR(check([](Program& p) { p.host_steps.back().position = 0; }), invalid_file, "out of order");
+  CHECK_ERROR(check([](Program& p) { p.host_steps.back().types.clear(); }), invalid_file, "i64 scalar");
+  CHECK_ERROR(check([](Program& p) { p.host_steps.back().types.front().dtype = DType::i8; }), invalid_file,
+              "i64 scalar");
 }
 
 TEST_CASE_FIXTURE(Saved, "a save that fails leaves the old file, and nothing else") {
