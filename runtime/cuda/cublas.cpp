@@ -10,8 +10,17 @@ namespace {
 
 constexpr const char* variable = "SINTER_CUBLAS";
 
-CublasFunctions load_functions() {
-  const SharedLibrary library("cuBLAS", variable, toolkit_files("libcublas.so", {"13", "12"}), "");
+// A cuBLAS of a later major version than the driver's would load, and then fail to start.
+std::vector<std::string> usable_files(const Driver& driver) {
+  int version = 0;
+  driver.check(driver.get_version(&version), "tell its version");
+  const int major = version / 1000;
+  if (major < 12) return {};
+  return major == 12 ? toolkit_files("libcublas.so", {"12"}) : toolkit_files("libcublas.so", {"13", "12"});
+}
+
+CublasFunctions load_functions(const Driver& driver) {
+  const SharedLibrary library("cuBLAS", variable, usable_files(driver), "");
   CublasFunctions functions;
 #define SINTER_FIND(member, symbol, ...) library.find(#symbol, functions.member);
   SINTER_CUBLAS_FUNCTIONS(SINTER_FIND)
@@ -57,7 +66,7 @@ BoundProduct bind_product(const LibraryProduct& product, const Bindings& binding
 std::unique_ptr<Cublas> Cublas::open(const Gpu& gpu, StreamHandle stream) {
   CublasFunctions functions;
   try {
-    functions = load_functions();
+    functions = load_functions(gpu.driver());
   } catch (const Error&) {
     if (SharedLibrary::is_chosen(variable)) throw;
     return nullptr;

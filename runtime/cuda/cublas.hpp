@@ -30,7 +30,8 @@ BoundProduct bind_product(const LibraryProduct& product, const Bindings& binding
 // Works on one stream. All but the destructor need a Gpu::Scope.
 class Cublas {
  public:
-  // Null where the machine has no cuBLAS. Throws if SINTER_CUBLAS names a file that is not one.
+  // Null where the machine has no cuBLAS that its driver can run. Throws if SINTER_CUBLAS names a file that
+  // is not one.
   static std::unique_ptr<Cublas> open(const Gpu& gpu, StreamHandle stream);
 
   Cublas(const Gpu& gpu, const CublasFunctions& functions);

@@ -3,6 +3,7 @@
 
 #include "sinter/codegen/cuda/nvrtc.hpp"
 #include "sinter/codegen/inspect/listing.hpp"
+#include "sinter/runtime/cuda/cublas.hpp"
 #include "sinter/runtime/program.hpp"
 #include "sinter/tests/runtime/cuda_fixture.hpp"
 #include "sinter/tests/support/changed_variable.hpp"
@@ -167,6 +168,16 @@ TEST_CASE_FIXTURE(Simulated, "a driver that does not understand the image") {
   Program program = idle_program(1);
   program.cuda->images = {"a later format"};
   CHECK_ERROR(Executable(program), unsupported, "the NVIDIA driver, for CUDA 12.0, is too old");
+}
+
+// It has something to pass by only where the toolkit is installed.
+TEST_CASE_FIXTURE(Simulated, "a cuBLAS that is too new for the driver is passed by, unless it is named") {
+  control().driver_version = 11080;  // cuBLAS 12 needs a driver for CUDA 12.0
+  const cuda::Gpu gpu(0);
+  const cuda::Gpu::Scope scope(gpu);
+  CHECK(cuda::Cublas::open(gpu, nullptr).get() != nullptr);
+  const ChangedVariable unnamed("SINTER_CUBLAS", "");
+  CHECK(cuda::Cublas::open(gpu, nullptr).get() == nullptr);
 }
 
 TEST_CASE_FIXTURE(Simulated, "a launch beyond CUDA's limits") {

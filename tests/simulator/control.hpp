@@ -40,6 +40,7 @@ struct Control {
   Order order = Order::varying;
   // One for each device. With none, cuInit finds no device.
   std::vector<int> architectures = {80, 75};
+  int driver_version = 12000;  // 1000 * major + 10 * minor
   std::size_t memory_limit = std::size_t{4} << 30;
   // Forgets the errors of faulty kernels, which on a GPU last as long as the process.
   void (*clear_errors)() = nullptr;

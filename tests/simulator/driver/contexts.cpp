@@ -90,7 +90,7 @@ Status cuInit(unsigned flags) {
 }
 
 Status cuDriverGetVersion(int* version) {
-  *version = 12000;
+  *version = state().control.driver_version;
   return Status::success;
 }
 
