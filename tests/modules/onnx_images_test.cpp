@@ -67,6 +67,19 @@ TEST_CASE("resizing has each opset's own places") {
         7);
 }
 
+TEST_CASE("a scale whose f32 falls well short of its fraction gives the shorter length") {
+  const Tensor scales = row({1, 1, 1.3F});
+  check(10, "Resize", {Tensor(DType::f32, {1, 1, 90}), scales}, {}, Tensor(DType::f32, {1, 1, 116}));
+  check(10, "Resize", {Tensor(DType::f32, {1, 1, 10}), scales}, {}, Tensor(DType::f32, {1, 1, 13}));
+  check_error(ErrorCode::unsupported, {"symbolic size"}, [&] { on_lines(10, "Resize", {scales}, {}); });
+}
+
+TEST_CASE("GridSample finds the nearest pixel before it reflects") {
+  // The places are -1.5 and 4.5, which round to -2 and 4.
+  check(20, "GridSample", {floats({1, 1, 1, 4}, {0, 1, 4, 9}), floats({1, 1, 2, 2}, {-1.5, 0, 1.5, 0})},
+        {{"mode", "nearest"}, {"padding_mode", "reflection"}}, floats({1, 1, 1, 2}, {1, 9}));
+}
+
 TEST_CASE("a reversed sequence starts at its own end") {
   const Tensor one = floats({1, 1, 1}, {1});
   const float last = std::tanh(0.5F);

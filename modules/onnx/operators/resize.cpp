@@ -12,6 +12,8 @@ namespace {
 
 // A scale of a symbolic size must be a fraction with at most this denominator.
 constexpr std::int64_t largest_denominator = 4096;
+// A product that falls short of a whole number by at most this share rounds up to it in f32.
+constexpr double harmless_shortfall = 0x1p-25;
 // Beyond this, a float no longer tells one length from the next.
 constexpr double largest_scaled_length = 1 << 24;
 // Up to this many taps are added one by one, which fuses with what follows. More are a reduction.
@@ -185,13 +187,15 @@ GraphTensor resize(const GraphTensor& x, std::vector<Stretch> stretches, const M
   return is_image ? channels_first(y) : y;
 }
 
-// The product rounded down, in which a scale such as 0.7 counts as what it was before it became an f32.
+// The product in f32, rounded down. A scale such as 0.7 counts as that fraction, which suits a symbolic size.
+// One such as 1.3 cannot: its f32 is so far below that it takes 90 to 116.
 Dim scaled_length(const Dim& length, float scale) {
   if (!(scale > 0) || !std::isfinite(scale)) reject("a scale is {}", scale);
   if (scale > largest_scaled_length || scale < 1 / largest_scaled_length) refuse("a scale of {}", scale);
   for (std::int64_t denominator = 1; denominator <= largest_denominator; ++denominator) {
     const double numerator = std::round(scale * static_cast<double>(denominator));
-    if (static_cast<float>(numerator / static_cast<double>(denominator)) == scale)
+    const double fraction = numerator / static_cast<double>(denominator);
+    if (static_cast<float>(fraction) == scale && fraction - scale <= fraction * harmless_shortfall)
       return length * static_cast<std::int64_t>(numerator) / denominator;
   }
   if (!length.is_static()) refuse("a scale of {} on a symbolic size (--dim fixes a size)", scale);
@@ -329,7 +333,8 @@ constexpr auto table = std::to_array<Operator>({
     {"Resize", 10, import_upsample},
     {"Resize", 11, import_resize,
      "tf_crop_and_resize takes sizes, not scales. keep_aspect_ratio_policy needs fixed sizes. "
-     "With align_corners, a scale must take a fixed size to a whole number."},
+     "With align_corners, a scale must take a fixed size to a whole number. A scale of a symbolic size must "
+     "act in f32 as a simple fraction does: 0.7 and 1.5 do, but 1.3 takes 90 to 116."},
     {"CenterCropPad", 18, import_center_crop_pad},
 });
 

@@ -41,7 +41,7 @@ class Sampler {
       const GraphTensor values = (*this)(rows * length + index, places.subspan(1));
       return border_ == Border::zeros ? where(unsqueeze((at >= 0) & (at <= last), -1), values, 0) : values;
     };
-    if (mode_ == Mode::nearest) return read(round(reflected(place, last)));
+    if (mode_ == Mode::nearest) return read(reflected(round(place), last));
     const auto term = [&](int offset) {
       const GraphTensor distance = place - floor(place) - offset;
       const GraphTensor weight = mode_ == Mode::cubic ? cubic_weight(distance, -0.75) : 1 - abs(distance);
