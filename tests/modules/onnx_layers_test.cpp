@@ -52,6 +52,13 @@ TEST_CASE("Attention's softcap, windows and padding") {
         {{"softcap", std::log(3.0)}, {"is_causal", 1}}, floats({1, 1, 3, 1}, {2, 3.5, 50.0 / 7}));
 }
 
+TEST_CASE("Attention's mask of one key hides the others, even if their number is symbolic") {
+  OnnxModel model(24);
+  model.input("x", DType::f32, {1, 1, "length", 1}).initializer("mask", truths({true}));
+  const Graph graph = load(model.node("Attention", {"x", "x", "x", "mask"}, {"y"}).output("y"));
+  check_close(run(graph, {floats({1, 1, 3, 1}, {2, 4, 12})}).at(0), floats({1, 1, 3, 1}, {2, 2, 2}));
+}
+
 TEST_CASE("rotary embeddings and caches") {
   const Tensor x = floats({1, 1, 1, 4}, {1, 2, 3, 4});
   const Tensors quarter_turn{x, floats({1, 1, 2}, {0, 0}), floats({1, 1, 2}, {1, 1})};
@@ -125,4 +132,9 @@ TEST_CASE("ONNX Runtime's attention") {
   check_outputs(17, "com.microsoft:GroupQueryAttention",
                 {floats({1, 1, 2}, {0, 0}), fresh, fresh, past, past, counts({1}), counts({3})},
                 {{"num_heads", 2}, {"kv_num_heads", 1}}, {floats({1, 1, 2}, {4, 4}), present, present});
+  // Defaults may be stated.
+  check(17, "com.microsoft:GroupQueryAttention",
+        {floats({1, 1, 1}, {0}), fresh, fresh, past, past, counts({1}), counts({3})},
+        {{"num_heads", 1}, {"kv_num_heads", 1}, {"causal", 1}, {"qk_output", 0}, {"k_quant_type", "NONE"}},
+        floats({1, 1, 1}, {4}));
 }

@@ -18,7 +18,7 @@ GraphTensor input_heads(Call& call, int index, std::string_view attribute) {
   return split_heads(x, *heads);
 }
 
-// From opset 24, a mask that is too short hides the keys beyond it.
+// From opset 24, a mask that is too short hides the keys beyond it. So a last size of 1 does not stretch.
 void apply_mask(Call& call, Scoring& scoring, DType dtype, const Dim& keys) {
   const GraphTensor mask = call.input(3);
   if (mask.rank() > 4) reject("the mask {} has more than four axes", mask.type());
@@ -27,7 +27,8 @@ void apply_mask(Call& call, Scoring& scoring, DType dtype, const Dim& keys) {
   } else {
     scoring.add(cast(mask, dtype));
   }
-  if (call.opset() >= 24 && mask.rank() > 0 && provably_at_most(mask.dim(-1) + 1, keys))
+  if (call.opset() < 24 || mask.rank() == 0 || mask.dim(-1) == keys) return;
+  if (mask.dim(-1) == 1 || provably_at_most(mask.dim(-1) + 1, keys))
     scoring.bias = pad(*scoring.bias, {{0, keys - mask.dim(-1)}}, {.value = -HUGE_VAL});
 }
 

@@ -110,11 +110,23 @@ GraphTensor written_cache(Call& call, int index, const GraphTensor& x, const Gra
   return scatter_elements(cache, broadcast_to(positions, x.shape()), x, 2);
 }
 
+// A model may state these attributes, if it leaves them at their defaults.
+void refuse_grouped_variants(Call& call) {
+  if (call.integer("local_window_size").value_or(-1) != -1) refuse("a local window");
+  if (call.integer("smooth_softmax").value_or(0) == 1) refuse("smooth_softmax");
+  if (!call.flag("causal", true)) refuse("queries that see later keys");
+  for (const std::string_view name : {"k_quant_type", "v_quant_type"}) {
+    if (call.string(name).value_or("NONE") != "NONE") refuse("a quantised cache");
+  }
+  refuse_flag(call, "sliding_window_cache");
+  refuse_flag(call, "qk_output");
+  call.ignore("qk_norm_epsilon");  // which serves only inputs that are refused
+}
+
 // Input 5 is each sequence's last position. A prompt that is padded still starts at 0.
 Results import_group_query_attention(Call& call) {
   Graph& graph = call.graph();
-  if (call.integer("local_window_size").value_or(-1) != -1) refuse("a local window");
-  if (call.integer("smooth_softmax").value_or(0) == 1) refuse("smooth_softmax");
+  refuse_grouped_variants(call);
   std::vector<GraphTensor> qkv = grouped_heads(call);
   const Dim batch = qkv[0].dim(0);
   const Dim length = qkv[0].dim(2);
