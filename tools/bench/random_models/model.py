@@ -18,6 +18,9 @@ T = TypeVar("T")
 MOST_ELEMENTS = 8000
 # Shares of a tensor's scale: the rounding that each inexact node is taken to add, and how far that may grow.
 NOISE, MOST_DRIFT = 1e-6, 3e-5
+# Each of these scrambles one draw of noise into another. The noise spans so few steps of an f32 that a single
+# one, pushed both ways, leaves about one tie in 40 unbroken.
+PUSHES = (1, -1, 37, -37, 1009, -1009, 30011, -30011)
 
 
 class RejectedError(Exception):
@@ -27,8 +30,8 @@ class RejectedError(Exception):
 @dataclass(frozen=True)
 class Value:
     name: str
-    # What ONNX Runtime gives, and what it would with the roundings so far pushed one way and the other.
-    versions: tuple[Array, Array, Array]
+    # What ONNX Runtime gives, and what it would with the roundings so far pushed in each way.
+    versions: tuple[Array, ...]
 
     @property
     def array(self) -> Array:
@@ -102,7 +105,7 @@ class Model:
         return [axis - rank if self.opset >= 11 and self.one_in(3) else axis for axis in chosen]
 
     def define(self, array: Array, kind: set[str]) -> Value:
-        value = Value(f"v{len(self.values)}", (array, array, array))
+        value = Value(f"v{len(self.values)}", (array,) * (1 + len(PUSHES)))
         self.values[value.name] = value
         kind.add(value.name)
         return value
@@ -145,13 +148,13 @@ class Model:
             if any(differs(each, array, MOST_DRIFT) for each in pushed):
                 raise RejectedError
             if not exact and array.dtype.kind == "f":
-                # No two elements get the same, so that a tie breaks one way and then the other.
-                noise = NOISE * scale_of(array) * self.numbers.uniform(-2, 2, array.shape)
+                # Each element gets its own, so that a tie breaks one way and then the other.
+                draw = self.numbers.uniform(-2, 2, array.shape)
                 pushed[:] = (
-                    np.asarray(pushed[0] + noise, array.dtype),
-                    np.asarray(pushed[1] - noise, array.dtype),
+                    np.asarray(each + NOISE * scale_of(array) * ((draw * push + 2) % 4 - 2), array.dtype)
+                    for each, push in zip(pushed, PUSHES, strict=True)
                 )
-            results.append(Value(name, (array, pushed[0], pushed[1])))
+            results.append(Value(name, (array, *pushed)))
         self.nodes.append(node)
         self.values.update((result.name, result) for result in results)
         return results
@@ -185,7 +188,8 @@ class Model:
         try:
             onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
             session = open_session(model)
-            return [session.run(None, {x.name: x.versions[index] for x in operands}) for index in range(3)]
+            indices = range(1 + len(PUSHES))
+            return [session.run(None, {x.name: x.versions[index] for x in operands}) for index in indices]
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise RejectedError from error
 
