@@ -166,6 +166,8 @@ TEST_CASE("reductions") {
   check(17, "ReduceMean", {x}, {{"axes", Extents{1}}}, floats({2, 1}, {2, 5}));
   check(18, "ReduceMean", {x, list({1})}, {}, floats({2, 1}, {2, 5}));
   check(18, "ReduceMean", {list({-3, -4})}, {}, list({-3}));
+  check(18, "ReduceMean", {list({INT32_MAX, INT32_MAX - 2}).cast(DType::i32)}, {},
+        list({INT32_MAX - 1}).cast(DType::i32));
   const Tensor pair = row({-3, 4});
   check(18, "ReduceProd", {pair}, {}, row({-12}));
   check(18, "ReduceMax", {pair}, {}, row({4}));

@@ -26,7 +26,9 @@ GraphTensor average(Graph& graph, const GraphTensor& x, const std::vector<int>& 
   if (is_float(x.dtype())) return plain<mean>(graph, x, axes);
   Dim count = 1;
   for (const int axis : axes) count = count * x.shape()[axis];
-  return total(graph, x, axes) / graph.dim_value(count, x.dtype());
+  // The total may overflow a type that holds the mean.
+  const DType wide = is_unsigned_integer(x.dtype()) ? DType::u64 : DType::i64;
+  return total(graph, cast(x, wide), axes) / graph.dim_value(count, wide);
 }
 
 GraphTensor l1_norm(Graph& graph, const GraphTensor& x, const std::vector<int>& axes) {
