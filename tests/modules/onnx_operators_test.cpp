@@ -185,6 +185,16 @@ TEST_CASE("reductions") {
   check(13, "ArgMin", {row({1, 5, 1, 5})}, {{"select_last_index", 1}, {"keepdims", 0}}, whole(2));
 }
 
+TEST_CASE("Gemm scales a 16-bit product before it rounds, and stretches only its third input") {
+  const Tensor pair = floats({1, 2}, {256, 256}).cast(DType::f16);
+  check(13, "Gemm", {pair, pair, row({2}).cast(DType::f16)}, {{"transB", 1}, {"alpha", 1.0 / 1024}},
+        floats({1, 1}, {130}).cast(DType::f16));
+  const Tensor one = floats({1, 1}, {1});
+  check_error(ErrorCode::invalid_file, {"does not stretch"}, [&] {
+    check(13, "Gemm", {one, one, matrix()}, {}, one);
+  });
+}
+
 TEST_CASE("CumSum keeps an infinity from the sums before it") {
   check(14, "CumSum", {row({1, 2, inf}), whole(0)}, {}, row({1, 3, inf}));
   check(14, "CumSum", {matrix(), whole(0)}, {}, floats({2, 3}, {1, 2, 3, 5, 7, 9}));

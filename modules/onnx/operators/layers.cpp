@@ -17,6 +17,12 @@ GraphTensor scaled(const GraphTensor& x, double factor) {
   return factor == 1 ? x : x * factor;
 }
 
+// Whether broadcasting against `c` is certain to make `product` larger.
+bool enlarges(const Shape& c, const Shape& product) {
+  const auto fits = [](const Dim& own, const Dim& size) { return size != 1 || own == 1 || !own.is_static(); };
+  return c.size() > product.size() || !std::equal(c.rbegin(), c.rend(), product.rbegin(), fits);
+}
+
 Results import_gemm(Call& call) {
   GraphTensor a = call.input(0);
   GraphTensor b = call.input(1);
@@ -24,13 +30,19 @@ Results import_gemm(Call& call) {
     reject("{} and {} are not both matrices", a.type(), b.type());
   if (call.flag("transA")) a = transpose(a);
   if (call.flag("transB")) b = transpose(b);
-  const GraphTensor product = scaled(matmul(a, b), call.real("alpha").value_or(1));
+  const DType dtype = a.dtype();
+  const double alpha = call.real("alpha").value_or(1);
+  // A 16-bit product may overflow where its multiple does not.
+  const auto operand = [&](const GraphTensor& x) {
+    if (x.dtype() != dtype) reject("the inputs are {} and {}", dtype, x.dtype());
+    return alpha == 1 ? x : widened(x);
+  };
+  const GraphTensor product = scaled(matmul(operand(a), operand(b)), alpha);
   const double beta = call.real("beta").value_or(1);
   const std::optional<GraphTensor> c = call.optional_input(2);
-  if (!c || beta == 0) return product;
-  const GraphTensor result = product + scaled(*c, beta);
-  if (result.rank() != product.rank()) reject("{} does not stretch to {}", c->type(), product.type());
-  return result;
+  if (!c || beta == 0) return cast(product, dtype);
+  if (enlarges(c->shape(), product.shape())) reject("{} does not stretch to {}", c->type(), product.type());
+  return cast(product + scaled(operand(*c), beta), dtype);
 }
 
 Results import_einsum(Call& call) {
