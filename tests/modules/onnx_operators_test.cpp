@@ -195,6 +195,22 @@ TEST_CASE("Gemm scales a 16-bit product before it rounds, and stretches only its
   });
 }
 
+TEST_CASE("QLinearMatMul scales each row or column, even beside a vector") {
+  const auto bytes = [](const Extents& extents, const std::vector<float>& values) {
+    return floats(extents, values).cast(DType::u8);
+  };
+  const Tensor one = number(1);
+  const Tensor zero = bytes({}, {0});
+  const Tensor vector = bytes({1}, {1});
+  check(10, "QLinearMatMul",
+        {bytes({2, 2, 1}, {1, 2, 3, 4}), row({1, 10}), bytes({2}, {0, 0}), vector, one, zero, one, zero}, {},
+        bytes({2, 2}, {1, 20, 3, 40}));
+  check(10, "QLinearMatMul",
+        {vector, one, zero, bytes({2, 1, 2}, {1, 2, 3, 4}), floats({2, 1, 2}, {1, 10, 2, 20}),
+         bytes({2, 1, 2}, {0, 0, 0, 0}), one, zero},
+        {}, bytes({2, 2}, {1, 20, 6, 80}));
+}
+
 TEST_CASE("CumSum keeps an infinity from the sums before it") {
   check(14, "CumSum", {row({1, 2, inf}), whole(0)}, {}, row({1, 3, inf}));
   check(14, "CumSum", {matrix(), whole(0)}, {}, floats({2, 3}, {1, 2, 3, 5, 7, 9}));

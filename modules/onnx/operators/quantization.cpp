@@ -109,9 +109,16 @@ GraphTensor requantized(Call& call, const GraphTensor& sums, int axis) {
 }
 
 // For an i8 result out of range, the specification saturates, but the cases of ONNX 1.21 wrap round.
+// A vector is a matrix until the end, so that the other operand's scales meet the axes that they are for.
 Results import_qlinear_matmul(Call& call) {
   if (call.input(7).dtype() == DType::i8) refuse("an i8 result");
-  return requantized(call, matmul(centred(call, 0, 2, -2), centred(call, 3, 5, -1)), -2);
+  const GraphTensor a = centred(call, 0, 2, -2);
+  const GraphTensor b = centred(call, 3, 5, -1);
+  const bool row = a.rank() == 1;
+  const bool column = b.rank() == 1;
+  GraphTensor result = requantized(call, matmul(row ? unsqueeze(a, 0) : a, column ? unsqueeze(b, 1) : b), -2);
+  if (row) result = squeeze(result, -2);
+  return column ? squeeze(result, -1) : result;
 }
 
 Results import_qlinear_conv(Call& call) {
