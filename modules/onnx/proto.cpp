@@ -194,6 +194,18 @@ void add_function(std::string_view message, Model& model) {
     fail(ErrorCode::invalid_file, "the function {} is defined twice", quote(key[1]));
 }
 
+// The field of a TensorProto that holds elements of `dtype`. Another's would be taken for their bits.
+protozero::pbf_tag_type data_field(DType dtype) {
+  switch (dtype) {
+    case DType::f32: return 4;
+    case DType::i64: return 7;
+    case DType::f64: return 10;
+    case DType::u32:
+    case DType::u64: return 11;
+    default: return 5;
+  }
+}
+
 template <typename Read>
 auto reporting_damage(std::string_view what, Read read) {
   try {
@@ -256,11 +268,12 @@ Tensor read_tensor(std::string_view bytes) {
   });
 }
 
-std::string typed_data(const Tensor& tensor, int width) {
+std::string typed_data(const Tensor& tensor, DType dtype) {
+  const int width = size_of(dtype);
   return reporting_damage("file", [&] {
     std::string data;
     const auto add = [&](std::uint64_t bits) { data.append(reinterpret_cast<const char*>(&bits), width); };
-    for (pbf_reader field = fields_of(tensor.message); field.next();) {
+    for (pbf_reader field = fields_of(tensor.message); field.next(data_field(dtype));) {
       switch (field.tag_and_type()) {
         case fixed32(4): add(field.get_fixed32()); break;
         case fixed64(10): add(field.get_fixed64()); break;

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sinter/graph/types/dtype.hpp"
+
 namespace sinter::onnx::proto {
 
 struct Tensor {
@@ -99,8 +101,8 @@ struct Model {
 // These throw `invalid_file`.
 Model read_model(std::string_view bytes);
 Tensor read_tensor(std::string_view bytes);
-// The numbers in `float_data`, `int32_data` and their like, each cut to its low `width` bytes.
-std::string typed_data(const Tensor& tensor, int width);
+// The numbers in the field for `dtype`, such as `float_data` or `int32_data`, as that type's bytes.
+std::string typed_data(const Tensor& tensor, DType dtype);
 
 // What errors and origins call a node: its name, or else its first output's.
 std::string_view label(const Node& node);

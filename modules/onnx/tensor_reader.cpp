@@ -90,7 +90,7 @@ Tensor TensorReader::read(const proto::Tensor& tensor) {
   }
   if (tensor.external) return read_external(tensor, dtype);
   if (tensor.raw_data) return copy_from(*tensor.raw_data, file_, dtype, tensor.dims);
-  return copy_from(proto::typed_data(tensor, size_of(dtype)), nullptr, dtype, tensor.dims);
+  return copy_from(proto::typed_data(tensor, dtype), nullptr, dtype, tensor.dims);
 }
 
 // Only the stored path must stay inside the folder. Links there may lead anywhere, as a download cache's do.

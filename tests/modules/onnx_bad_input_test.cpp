@@ -45,6 +45,11 @@ TEST_CASE("a tensor's data may be raw or in the field for its type") {
   CHECK(load_pb("\x08\2\x10\3\x28\5\x28\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\1"s) ==
         list({5, -1}).cast(DType::i8));
   CHECK(load_pb("\x08\2\x10\x0A\x2A\3\0\x80\x78"s) == floats({2}, {0, 1}).cast(DType::f16));
+  CHECK(load_pb("\x08\1\x10\x0C\x58\5"s) == list({5}).cast(DType::u32));
+  CHECK(load_pb("\x08\1\x10\x0B\x51\0\0\0\0\0\0\0\x40"s) == floats({1}, {2}).cast(DType::f64));
+  // An f32 in `int32_data`, and an i32 in `float_data`.
+  for (const std::string& bytes : {"\x08\1\x10\1\x28\5"s, "\x08\1\x10\6\x25\0\0\x80\x3F"s})
+    check_error(ErrorCode::invalid_file, {"its data has 0"}, [&] { load_pb(bytes); });
 }
 
 TEST_CASE("a tensor's shape must match its data") {
