@@ -154,6 +154,21 @@ TEST_CASE("ranges, reversals and splits of a symbolic axis") {
   check_error(ErrorCode::shape_mismatch, {"left_node"}, [&] { run(graph, {x_of(1, 3)}); });
 }
 
+TEST_CASE("a range of floats may start at a symbolic size") {
+  const auto from_batch = [](const std::string& limit) {
+    return load(with_sizes()
+                    .initializer("one", floats({}, {1}))
+                    .initializer("fraction", floats({}, {4.5}))
+                    .node("Cast", {"batch"}, {"start"}, {{"to", onnx_type(DType::f32)}})
+                    .node("Cast", {"seq"}, {"length"}, {{"to", onnx_type(DType::f32)}})
+                    .node("Add", {"start", "length"}, {"total"})
+                    .node("Range", {"start", limit, "one"}, {"y"})
+                    .output("y"));
+  };
+  check_close(run(from_batch("total"), {x_of(3, 2)})[0], floats({2}, {3, 4}));
+  check_error(ErrorCode::unsupported, {"a symbolic end and a fraction"}, [&] { from_batch("fraction"); });
+}
+
 TEST_CASE("a size stays symbolic through floats that are rounded again") {
   const auto resized = [](const std::string& op, float number, const std::string& rounding) {
     return load(OnnxModel()

@@ -48,7 +48,7 @@ Results import_shape(Call& call) {
 
 Results import_size(Call& call) { return call.graph().dim_value(element_count(call.input(0).shape())); }
 
-// A symbolic range has whole ends, even as floats: its limit is then a size that has been cast.
+// A symbolic range has whole ends, even as floats: such an end is a size that has been cast.
 Dim whole_range_length(Call& call) {
   const std::int64_t delta = call.input_integers(2).front();
   if (delta == 0) reject("the step is 0");
@@ -57,13 +57,15 @@ Dim whole_range_length(Call& call) {
 }
 
 Dim float_range_length(Call& call, DType dtype) {
-  const double delta = call.input_value(2).as_double(0);
-  const double start = call.input_value(0).as_double(0);
-  if (call.input_is_symbolic(1)) {
-    if (start != std::trunc(start) || delta != std::trunc(delta))
-      refuse("a symbolic limit and a fractional step");
+  if (call.input_is_symbolic(0) || call.input_is_symbolic(1)) {
+    for (int i = 0; i < 3; ++i) {
+      const double number = call.input_is_symbolic(i) ? 0 : call.input_value(i).as_double(0);
+      if (number != std::trunc(number)) refuse("a symbolic end and a fraction");
+    }
     return whole_range_length(call);
   }
+  const double delta = call.input_value(2).as_double(0);
+  const double start = call.input_value(0).as_double(0);
   const double span = Tensor::scalar(dtype, call.input_value(1).as_double(0) - start).as_double(0);
   const double length = std::ceil(span / delta);
   if (!std::isfinite(length)) reject("it has no finite length");
