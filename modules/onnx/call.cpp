@@ -113,6 +113,12 @@ std::optional<Tensor> Call::input_constant(int index) {
   return tensor == nullptr ? std::nullopt : std::optional(*tensor);
 }
 
+std::optional<Tensor> Call::demand_constant(int index) {
+  const ir::Value value = value_of(input(index));
+  if (context_.known.inputs_behind(value).empty()) context_.known.demand(value);
+  return input_constant(index);
+}
+
 std::optional<std::int64_t> Call::integer(std::string_view name) {
   const proto::Attribute* found = attribute(name, Type::integer);
   return found == nullptr ? std::nullopt : std::optional(found->integer);

@@ -70,6 +70,8 @@ class Call {
   bool input_is_symbolic(int index);
   // An input's value if it is a constant. This never pins an input of the model.
   std::optional<Tensor> input_constant(int index);
+  // The same, but worth evaluating large constants for.
+  std::optional<Tensor> demand_constant(int index);
 
   // Attributes, which are nothing if the node lacks them.
   std::optional<std::int64_t> integer(std::string_view name);

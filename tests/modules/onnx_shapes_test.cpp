@@ -298,6 +298,20 @@ TEST_CASE("a shape may come from a large constant") {
   CHECK(ops_of(graph) == "broadcast;");
 }
 
+TEST_CASE("a condition may come from a large constant") {
+  const auto branch = [](const std::string& op) {
+    return OnnxModel().node(op, {"total"}, {"z"}).output("z");
+  };
+  const Graph graph =
+      load(OnnxModel()
+               .initializer("many", list(Extents(1000, 1)))
+               .node("ReduceSum", {"many"}, {"total"})
+               .node("Cast", {"total"}, {"any"}, {{"to", onnx_type(DType::boolean)}})
+               .node("If", {"any"}, {"y"}, {{"then_branch", branch("Neg")}, {"else_branch", branch("Abs")}})
+               .output("y"));
+  check_close(run(graph, {})[0], list({-1000}));
+}
+
 TEST_CASE("If takes the branch that the shapes decide") {
   const auto model = [](const std::string& other) {
     const OnnxModel inner = OnnxModel().node("Neg", {"later"}, {"z"}).output("z");

@@ -6,7 +6,7 @@ namespace {
 
 // PyTorch writes these for `squeeze` and for scripted tests of sizes, as DeBERTa has.
 Results import_if(Call& call) {
-  const std::optional<Tensor> condition = call.input_constant(0);
+  const std::optional<Tensor> condition = call.demand_constant(0);
   if (!condition) refuse_unknown_condition();
   if (condition->dtype() != DType::boolean || condition->size() != 1)
     reject("the condition is {}, not one bool", condition->type());
