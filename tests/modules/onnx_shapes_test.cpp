@@ -229,6 +229,26 @@ TEST_CASE("the first or last element of a symbolic axis broadcasts along it") {
   check_close(with_slice(-1, INT64_MAX, "Expand", "shape"), floats({3}, {8, 8, 8}));
 }
 
+TEST_CASE("such an element stretches in a mean, a slope, a shift and a bias too") {
+  const auto with_last = [](DType dtype, const std::string& op, const std::vector<std::string>& inputs,
+                            const std::vector<OnnxAttribute>& attributes = {}) {
+    const Graph graph = load(OnnxModel()
+                                 .input("x", dtype, {1, "n"})
+                                 .initializer("ten", floats({1, 1}, {10}))
+                                 .initializer("-1", list({-1}))
+                                 .initializer("end", list({INT64_MAX}))
+                                 .node("Slice", {"x", "-1", "end", "-1"}, {"last"})
+                                 .node(op, inputs, {"y"}, attributes)
+                                 .output("y"));
+    return run(graph, {integers({1, 2}, {-4, 2}).cast(dtype)})[0];
+  };
+  check_close(with_last(DType::f32, "Mean", {"x", "last"}), floats({1, 2}, {-1, 2}));
+  check_close(with_last(DType::f32, "PRelu", {"x", "last"}), floats({1, 2}, {-8, 2}));
+  check_close(with_last(DType::f32, "Gemm", {"ten", "x", "last"}), floats({1, 2}, {-38, 22}));
+  check_close(with_last(DType::u8, "BitShift", {"x", "last"}, {{"direction", "RIGHT"}}),
+              integers({1, 2}, {63, 0}).cast(DType::u8));
+}
+
 TEST_CASE("offered inputs fix the sizes only if symbols will not do") {
   const Tensor three = floats({3}, {1, 2, 3});
   const OnnxModel sum = OnnxModel()

@@ -1,5 +1,6 @@
 // The activation functions.
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/precision.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
@@ -29,7 +30,7 @@ Results import_sigmoid(Call& call) { return sigmoid(call.input(0)); }
 
 Results import_prelu(Call& call) {
   const GraphTensor x = call.input(0);
-  return where(x < 0, x * call.input(1), x);
+  return where(x < 0, x * ready_to_stretch(call.input(1), x.shape()), x);
 }
 
 GraphTensor leaky_relu(Call& call, const GraphTensor& x) {

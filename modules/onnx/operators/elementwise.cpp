@@ -60,7 +60,8 @@ Results import_mean(Call& call) {
   GraphTensor total = cast(inputs.front(), arithmetic_dtype(dtype));
   for (const GraphTensor& input : std::span(inputs).subspan(1)) {
     if (input.dtype() != dtype) reject("the inputs are {} and {}", dtype, input.dtype());
-    total = total + cast(input, total.dtype());
+    const std::vector<GraphTensor> x = broadcast_together({total, cast(input, total.dtype())});
+    total = x[0] + x[1];
   }
   return cast(total / inputs.size(), dtype);
 }
@@ -121,8 +122,9 @@ Results import_clip(Call& call) {
 // A shift is a product or a quotient by a power of two. One that is negative, or too long to leave any of the
 // value's bits, leaves only the sign's.
 Results import_bit_shift(Call& call) {
-  const GraphTensor x = call.input(0);
-  const GraphTensor count = call.input(1);
+  const std::vector<GraphTensor> inputs = broadcast_together({call.input(0), call.input(1)});
+  const GraphTensor& x = inputs[0];
+  const GraphTensor& count = inputs[1];
   const std::string_view direction = call.string("direction").value_or("");
   if (!is_integer(x.dtype())) reject("{} does not hold integers", x.type());
   if (direction != "LEFT" && direction != "RIGHT") reject("there is no direction {}", quote(direction));

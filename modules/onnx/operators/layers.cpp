@@ -1,6 +1,7 @@
 // Matrix products, determinants and softmax.
 #include <cmath>
 
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/precision.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
@@ -42,7 +43,7 @@ Results import_gemm(Call& call) {
   const std::optional<GraphTensor> c = call.optional_input(2);
   if (!c || beta == 0) return cast(product, dtype);
   if (enlarges(c->shape(), product.shape())) reject("{} does not stretch to {}", c->type(), product.type());
-  return cast(product + scaled(operand(*c), beta), dtype);
+  return cast(product + scaled(operand(ready_to_stretch(*c, product.shape())), beta), dtype);
 }
 
 Results import_einsum(Call& call) {
