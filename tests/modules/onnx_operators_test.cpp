@@ -256,6 +256,12 @@ TEST_CASE("placing by index") {
         floats({2, 3}, {9, 2, 3, 4, 5, 8}));
   check(18, "ScatterElements", {row({1, 2}), list({1, 1}), row({3, 4})}, {{"reduction", "mul"}},
         row({1, 24}));
+  check(16, "ScatterND", {row({1, 2}), integers({2, 0}, {}), floats({2, 2}, {10, 20, 100, 200})},
+        {{"reduction", "add"}}, row({111, 222}));
+  const Tensors flags{truths({true, false, true}), list({0, 1, 2}), truths({false, true, true})};
+  check(16, "ScatterElements", flags, {{"reduction", "add"}}, truths({true, true, true}));
+  check(16, "ScatterElements", flags, {{"reduction", "mul"}}, truths({false, false, true}));
+  check(11, "OneHot", {list({-1}), number(2.7), row({0, 5})}, {}, floats({1, 2}, {0, 5}));
   check(9, "OneHot", {list({1, -1}), whole(2), row({0, 5})}, {}, floats({2, 2}, {0, 5, 0, 0}));
   check(11, "OneHot", {list({2, -1}), whole(2), row({0, 5})}, {}, floats({2, 2}, {0, 0, 0, 5}));
   check(10, "ReverseSequence", {x, list({2, 3})}, {{"batch_axis", 0}, {"time_axis", 1}},

@@ -19,14 +19,15 @@ struct Rows {
   GraphTensor indices;
 };
 
-Rows flatten_tuples(Call& call, std::int64_t batch) {
+Rows flatten_tuples(Call& call, std::int64_t batch, std::int64_t least_depth) {
   const GraphTensor data = call.input(0);
   const GraphTensor indices = call.input(1);
   if (batch < 0 || batch >= std::min(data.rank(), indices.rank()))
     reject("{} cannot index {} with {} batch axes", indices.type(), data.type(), batch);
   if (!indices.shape().back().is_static()) refuse("index tuples of symbolic length");
   const std::int64_t depth = indices.shape().back().value();
-  if (depth < 1 || depth > data.rank() - batch) reject("{} cannot index {}", indices.type(), data.type());
+  if (depth < least_depth || depth > data.rank() - batch)
+    reject("{} cannot index {}", indices.type(), data.type());
   if (batch + depth == 1) return {data, squeeze(indices, -1)};
 
   const std::span<const Dim> shape = data.shape();
@@ -42,21 +43,24 @@ Rows flatten_tuples(Call& call, std::int64_t batch) {
     const GraphTensor index = gather(call.graph().iota(extent), squeeze(slice(indices, -1, {k, k + 1}), -1));
     row = row ? *row * call.graph().dim_value(extent) + index : index;
   }
+  // An empty tuple stands for the whole tensor.
+  if (!row) row = zeros(call.graph(), Shape(indices.shape().begin(), indices.shape().end() - 1), DType::i64);
   Shape rows(shape.begin() + batch + depth, shape.end());
   rows.insert(rows.begin(), element_count(shape.first(batch + depth)));
   return {reshape(data, rows), *row};
 }
 
 Results import_gather_nd(Call& call) {
-  const Rows rows = flatten_tuples(call, call.opset() < 12 ? 0 : call.integer("batch_dims").value_or(0));
+  const Rows rows = flatten_tuples(call, call.opset() < 12 ? 0 : call.integer("batch_dims").value_or(0), 1);
   return gather(rows.data, rows.indices);
 }
 
 ScatterMode scatter_mode(Call& call) {
   const std::string_view reduction = call.opset() < 16 ? "none" : call.string("reduction").value_or("none");
   if (reduction == "none") return ScatterMode::replace;
-  if (reduction == "add") return ScatterMode::add;
-  if (reduction == "mul") return ScatterMode::mul;
+  const bool logical = call.input(0).dtype() == DType::boolean;  // a sum is then an or, and a product an and
+  if (reduction == "add") return logical ? ScatterMode::max : ScatterMode::add;
+  if (reduction == "mul") return logical ? ScatterMode::min : ScatterMode::mul;
   if (reduction == "max") return ScatterMode::max;
   if (reduction == "min") return ScatterMode::min;
   refuse("the reduction {}", quote(reduction));
@@ -68,15 +72,23 @@ Results import_scatter_elements(Call& call) {
 }
 
 Results import_scatter_nd(Call& call) {
-  const Rows rows = flatten_tuples(call, 0);
+  const Rows rows = flatten_tuples(call, 0, 0);
   return reshape(scatter(rows.data, rows.indices, call.input(2), 0, scatter_mode(call)),
                  call.input(0).shape());
+}
+
+// A fraction is dropped.
+Dim one_hot_depth(Call& call) {
+  if (!is_float(call.input(1).dtype()) || call.input_is_symbolic(1)) return call.input_dim(1);
+  const Tensor depth = call.input_value(1);
+  if (depth.size() != 1) reject("the depth is {}, not one number", depth.type());
+  return depth.cast(DType::i64).as_integer(0);
 }
 
 // A negative index counts from the end only from opset 11.
 Results import_one_hot(Call& call) {
   Graph& graph = call.graph();
-  const Dim depth = call.input_dim(1);
+  const Dim depth = one_hot_depth(call);
   const int axis = to_axis(call.integer("axis").value_or(-1), call.input(0).rank() + 1);
   GraphTensor indices = unsqueeze(cast(call.input(0), DType::i64), axis);
   if (call.opset() >= 11) indices = where(indices < 0, indices + graph.dim_value(depth), indices);
