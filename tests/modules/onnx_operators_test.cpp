@@ -211,6 +211,10 @@ TEST_CASE("QLinearMatMul scales each row or column, even beside a vector") {
         {}, bytes({2, 2}, {1, 20, 6, 80}));
 }
 
+TEST_CASE("an Einsum's equation may have spaces anywhere") {
+  check(12, "Einsum", {matrix()}, {{"equation", " . . . j - > ..."}}, row({6, 15}));
+}
+
 TEST_CASE("CumSum keeps an infinity from the sums before it") {
   check(14, "CumSum", {row({1, 2, inf}), whole(0)}, {}, row({1, 3, inf}));
   check(14, "CumSum", {matrix(), whole(0)}, {}, floats({2, 3}, {1, 2, 3, 5, 7, 9}));

@@ -49,7 +49,9 @@ Results import_gemm(Call& call) {
 Results import_einsum(Call& call) {
   const std::optional<std::string_view> equation = call.string("equation");
   if (!equation) reject("the attribute equation is missing");
-  return einsum(*equation, call.inputs());
+  std::string packed(*equation);
+  std::erase(packed, ' ');  // which may even split an arrow
+  return einsum(packed, call.inputs());
 }
 
 // Gaussian elimination. Each step swaps the row that starts with the largest number to the top.
