@@ -1,4 +1,5 @@
 // Artifacts that must be refused, and saves that must fail cleanly.
+#include "sinter/graph/types/dim_terms.hpp"
 #include "sinter/runtime/artifact/checksum.hpp"
 #include "sinter/runtime/artifact/file.hpp"
 #include "sinter/runtime/artifact/program_encoding.hpp"
@@ -135,6 +136,22 @@ TEST_CASE("a GPU's program is refused if its runner would reach past one of its 
   CHECK_ERROR(check([](Program& p) { p.host_steps.back().types.clear(); }), invalid_file, "i64 scalar");
   CHECK_ERROR(check([](Program& p) { p.host_steps.back().types.front().dtype = DType::i8; }), invalid_file,
               "i64 scalar");
+}
+
+TEST_CASE_FIXTURE(Saved, "a size may be nested 1,000 deep, and no more") {
+  const auto load_nested = [&](int depth) {
+    return load_changed([&](artifact::Variant& variant) {
+      Dim size = 1;
+      for (int level = 1; level < depth; ++level) size = make_atom(Dim::Atom::Kind::minimum, size, 1, {1, 1});
+      Program program = artifact::decode_program(variant.program.text());
+      program.slot_bytes.emplace_back().push_back(size);
+      variant.program = SharedBytes(artifact::encode_program(program));
+    });
+  };
+  CHECK_NOTHROW(load_nested(1000));
+  CHECK_ERROR(load_nested(1001), invalid_file, "nested over 1000 deep");
+  allow(little);
+  fails("run bad.sinter", 1, {"bad.sinter", "nested over 1000 deep"});
 }
 
 TEST_CASE_FIXTURE(Saved, "a save that fails leaves the old file, and nothing else") {

@@ -120,6 +120,26 @@ TEST_CASE("bad buffers are refused by name, and the context still works") {
   CHECK(runs_right(context, 2));
 }
 
+TEST_CASE("sizes that overflow, or that no memory holds, fail the run, and the context still works") {
+  Graph cx;
+  // An input without elements sets n at no cost. The scan's result lies in the arena.
+  const Dim n = cx.input("x", {cx.dim("n"), 0}).dim(0);
+  const GraphTensor sums = cumsum(broadcast_to(cx.input("row", {64}), {n, 64}), 0);
+  max(sums).retrieve("y");
+  Context context = compile(cx).make_context({.threads = 1});
+  const Tensor row = Tensor::of<float>({64}, std::vector<float>(64, 1));
+  const auto run = [&](std::int64_t rows) {
+    const Tensor x(DType::f32, {rows, 0});
+    return context.run(NamedTensors{{"x", x}, {"row", row}}).front().as_integer(0);
+  };
+  CHECK(run(3) == 3);
+  CHECK_ERROR(run(std::int64_t{1} << 58), shape_mismatch, "overflows");
+  CHECK(run(3) == 3);
+  for (int attempt = 0; attempt < 2; ++attempt)
+    CHECK_ERROR(run(std::int64_t{1} << 44), out_of_memory, "cannot allocate");
+  CHECK(run(3) == 3);
+}
+
 TEST_CASE("inputs may share memory, and outputs may not") {
   Graph cx;
   const GraphTensor a = cx.input("a", {4});

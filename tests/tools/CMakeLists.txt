@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 sinter_library(test_workspace SOURCES workspace.cpp LINK sinter::modules sinter::test_main)
 sinter_unoptimised(sinter_test_workspace)
 target_compile_definitions(sinter_test_workspace PRIVATE SINTER_PROGRAM="$<TARGET_FILE:sinter>"
+                                                         SINTER_SANITIZED=$<BOOL:${SINTER_SANITIZE}>
                                                          SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>
                                                          SINTER_WITH_CUDA=$<BOOL:${SINTER_WITH_CUDA}>)
 
@@ -10,6 +11,12 @@ sinter_test(cli SOURCES bad_input_test.cpp commands_test.cpp real_files_test.cpp
             LINK sinter::test_workspace sinter::test_onnx)
 target_compile_definitions(test_cli PRIVATE SINTER_VERSION="${PROJECT_VERSION}")
 add_dependencies(test_cli sinter)
+
+sinter_suite(cli_limits SOURCES limits_test.cpp LINK sinter::test_workspace sinter::test_onnx)
+add_dependencies(test_cli_limits sinter)
+sinter_run_suite(cli_limits cli_limits --test-case-exclude=millions*)
+sinter_run_suite(cli_node_limits cli_limits --test-case=millions*)
+set_tests_properties(cli_node_limits PROPERTIES LABELS slow)
 
 sinter_suite(cli_dump SOURCES dump_test.cpp terminal_test.cpp walk_through_test.cpp
              LINK sinter::test_workspace sinter::test_onnx nlohmann_json::nlohmann_json)

@@ -6,6 +6,7 @@
 
 #include <doctest/doctest.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,8 +59,18 @@ int open_sink(Sink sink) {
   return ends[1];
 }
 
-[[noreturn]] void become_sinter(const std::filesystem::path& folder, char* const* argv, Sink sink) {
-  if (chdir(folder.c_str()) == 0 && dup2(open_sink(sink), STDOUT_FILENO) != -1 &&
+bool impose(const std::optional<Allowance>& allowance) {
+  if (!allowance || SINTER_SANITIZED) return true;
+  const rlim_t bytes = static_cast<rlim_t>(allowance->megabytes) * 1'000'000;
+  const auto seconds = static_cast<rlim_t>(allowance->seconds);
+  const rlimit memory{bytes, bytes};
+  const rlimit duration{seconds, seconds};
+  return setrlimit(RLIMIT_AS, &memory) == 0 && setrlimit(RLIMIT_CPU, &duration) == 0;
+}
+
+[[noreturn]] void become_sinter(const std::filesystem::path& folder, char* const* argv, Sink sink,
+                                const std::optional<Allowance>& allowance) {
+  if (impose(allowance) && chdir(folder.c_str()) == 0 && dup2(open_sink(sink), STDOUT_FILENO) != -1 &&
       dup2(open_for_writing(".stderr"), STDERR_FILENO) != -1) {
     execv(argv[0], argv);
   }
@@ -102,7 +113,7 @@ Outcome Workspace::sinter(const std::string& arguments, Sink sink) const {
   const ChangedVariable cache("SINTER_CACHE_DIR", path(cache_folder).c_str());
   if (sink == Sink::terminal) return run_on_terminal(folder_, argv.data());
   const pid_t child = fork();
-  if (child == 0) become_sinter(folder_, argv.data(), sink);
+  if (child == 0) become_sinter(folder_, argv.data(), sink, allowance_);
   int status = 0;
   REQUIRE(child != -1);
   REQUIRE(waitpid(child, &status, 0) == child);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "sinter/graph/types/tensor.hpp"
 
@@ -17,6 +18,15 @@ struct Outcome {
 
 // A terminal takes standard error as well, and both come back as `out`.
 enum class Sink { file, closed_pipe, full_device, terminal };
+
+// What one run of the program may take: of address space, and of the processors' time.
+struct Allowance {
+  int megabytes = 0;
+  int seconds = 0;
+};
+
+// Enough to start the program and read a small model.
+inline constexpr Allowance little{.megabytes = 500, .seconds = 5};
 
 class Workspace {
  public:
@@ -35,6 +45,9 @@ class Workspace {
   void save(std::string_view name, const Tensor& tensor) const;
   Tensor load(std::string_view name) const;
 
+  // Holds later runs to it, except on a terminal or with sanitizers, which need far more of both.
+  void allow(Allowance allowance) { allowance_ = allowance; }
+
   // `arguments` are separated by spaces, except between backquotes. `sink` takes standard output.
   Outcome sinter(const std::string& arguments, Sink sink = Sink::file) const;
   // The same, requiring status 0.
@@ -44,6 +57,7 @@ class Workspace {
 
  private:
   std::filesystem::path folder_;
+  std::optional<Allowance> allowance_;
 };
 
 void check_contains(const std::string& text, Words words);
