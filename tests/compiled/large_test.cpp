@@ -26,6 +26,11 @@ TEST_CASE("a row that starts 2 GiB into a tensor is written, and read, in the ri
   const GraphTensor row = writer.input("row", {1, columns}, DType::u8);
   concat({broadcast_to(writer.scalar(1, DType::u8), {rows - 1, columns}), row}, 0).retrieve();
 
+  Graph updater;
+  const GraphTensor place = updater.input("index", {1}, DType::i32);
+  const GraphTensor new_row = updater.input("row", {1, columns}, DType::u8);
+  scatter(ones(updater, {rows, columns}, DType::u8), place, new_row).retrieve();
+
   Graph reader;
   const GraphTensor table = reader.input("table", {reader.dim("rows", {.low = 1}), columns}, DType::u8);
   slice(table, 0, {.start = -1}).retrieve();
@@ -37,15 +42,18 @@ TEST_CASE("a row that starts 2 GiB into a tensor is written, and read, in the ri
     INFO(to_string(Way{target}));
     const CompileOptions options{.target = target};
     const Tensor marks = repeated(Tensor::scalar(DType::u8, ++mark), {1, columns});
-    std::memset(large.bytes().data(), 0, large.bytes().size());
-    compile(writer, options)
-        .make_context()
-        .run(std::array{marks.view()},
-             std::array{MutableTensorView{DType::u8, extents, large.bytes().data()}});
-    CHECK(all_are(large.bytes().first((rows - 1) * columns), 1));
-    CHECK(all_are(last_row, mark));
-
     const Tensor index = tensor_of(DType::i32, {1}, {rows - 1});
+    const auto check_written = [&](const Graph& graph, std::span<const TensorView> inputs) {
+      std::memset(large.bytes().data(), 0, large.bytes().size());
+      compile(graph, options)
+          .make_context()
+          .run(inputs, std::array{MutableTensorView{DType::u8, extents, large.bytes().data()}});
+      CHECK(all_are(large.bytes().first((rows - 1) * columns), 1));
+      CHECK(all_are(last_row, mark));
+    };
+    check_written(writer, std::array{marks.view()});
+    check_written(updater, std::array{index.view(), marks.view()});
+
     std::array read = {Tensor(DType::u8, {1, columns}), Tensor(DType::u8, {1, columns}),
                        Tensor(DType::u8, {1, rows})};
     compile(reader, options)

@@ -140,22 +140,26 @@ TEST_CASE("a draw with a seed repeats, and one without is new in each run") {
 }
 
 TEST_CASE("two dropouts of one tensor differ, and an unused third changes neither") {
-  const auto masks = [](std::optional<int> unused_before, bool compiled) {
+  const std::vector inputs = {repeated(Tensor::of<float>({1}, {1}), {67})};
+  const auto masks = [&](std::optional<int> unused_before, const Way& way) {
     Graph graph;
-    const GraphTensor x = graph.input("x", {67}).set(repeated(Tensor::of<float>({1}, {1}), {67}));
+    const GraphTensor x = graph.input("x", {67});
     const auto dropout = [&] { return where(uniform(graph, x.shape()) < 0.5, 0, x); };
     for (int i = 0; i < 3; ++i) {
       if (unused_before == i) dropout();
       if (i < 2) dropout().retrieve();
     }
-    if (compiled) compile_for_native_target(graph);
-    return next_run(graph);
+    // The snapshot is what every compile starts from, and it numbers the draws.
+    return Runner(GraphState::of(graph).snapshot().graph, way).run(inputs);
   };
-  const std::vector<Tensor> expected = masks({}, false);
+  const Way reference{.passes = false};
+  const std::vector<Tensor> expected = masks({}, reference);
   CHECK(expected[0] != expected[1]);
-  for (const int position : {0, 1, 2}) CHECK(masks(position, false) == expected);
-  CHECK(masks({}, true) == expected);
-  CHECK(masks(1, true) == expected);
+  for (const int position : {0, 1, 2}) CHECK(masks(position, reference) == expected);
+  for (const Way& way : all_ways()) {
+    INFO(to_string(way));
+    CHECK(masks(1, way) == expected);
+  }
 }
 
 }  // namespace

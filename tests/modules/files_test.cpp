@@ -101,6 +101,15 @@ TEST_CASE("npy::load reads each version, byte order and element order") {
         booleans({2}, {false, true}));
 }
 
+TEST_CASE("npy::load reads wide elements of three axes, in Fortran order and big-endian at once") {
+  std::string data;
+  for (char i = 0; i < 12; ++i) data += std::string(7, '\0') + i;
+  for (const char version : {1, 2, 3}) {
+    CHECK(load_npy(npy_file(header("'>i8'", "(2, 3, 2)", "True"), data, version)) ==
+          integers({2, 3, 2}, {0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11}));
+  }
+}
+
 TEST_CASE("a bad .npy file is named with its fault") {
   const auto check = [](const std::string& bytes, const std::string& phrase,
                         ErrorCode code = ErrorCode::invalid_file) {

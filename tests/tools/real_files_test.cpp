@@ -43,6 +43,8 @@ TEST_CASE_FIXTURE(Sum, "paths with spaces, accents, commas and equals signs") {
   write("mes modèles/v=2, größer.ONNX", on_shape({2, 2}).bytes());
   write("données, lr=0.1/x é.npy", read("x.npy"));
   check_run("`mes modèles/v=2, größer.ONNX` --input `x=données, lr=0.1/x é.npy`");
+  succeeds("run `mes modèles/v=2, größer.ONNX` --target reference --output-dir `résultats du jour`");
+  CHECK(load("résultats du jour/output_0.npy").extents() == Extents{2, 2});
 }
 
 TEST_CASE_FIXTURE(Sum, "a model and its data behind the links of a Hugging Face cache") {
