@@ -13,6 +13,10 @@ namespace {
 constexpr int max_depth = 64;
 constexpr std::size_t max_factors = 4096;
 
+std::string too_many_factors() {
+  return fmt::format("this size expands to more than {} factors", max_factors);
+}
+
 std::size_t count_factors(const Dim& dim) {
   std::size_t count = 0;
   for (const Dim::Term& term : dim.terms()) count += term.factors.size();
@@ -186,7 +190,7 @@ Dim FieldReader::read_sum(int depth) {
     const bool subtracts = scanner_.at("-");
     scanner_.expect(subtracts ? "-" : "+");
     const Dim term = read_product(depth);
-    if (count_factors(sum) > max_factors) scanner_.fail_at(position, "this size has too many terms");
+    if (count_factors(sum) > max_factors) scanner_.fail_at(position, too_many_factors());
     sum = scanner_.citing(position, [&] { return subtracts ? sum - term : sum + term; });
   }
   return sum;
@@ -199,7 +203,7 @@ Dim FieldReader::read_product(int depth) {
     if (scanner_.accept("*")) {
       const Dim factor = read_factor(depth);
       if (count_factors(product) * count_factors(factor) > max_factors) {
-        scanner_.fail_at(position, "this size has too many terms");
+        scanner_.fail_at(position, too_many_factors());
       }
       product = scanner_.citing(position, [&] { return product * factor; });
     } else if (const bool divides = scanner_.accept("/"); divides || scanner_.accept("%")) {
@@ -214,7 +218,8 @@ Dim FieldReader::read_product(int depth) {
 
 Dim FieldReader::read_factor(int depth) {
   const std::size_t position = scanner_.position();
-  if (depth > max_depth) scanner_.fail_at(position, "this size is nested too deeply");
+  if (depth > max_depth)
+    scanner_.fail_at(position, fmt::format("this size is nested more than {} deep", max_depth));
   if (scanner_.at_digit()) return read<std::int64_t>();
   if (scanner_.accept("-")) {
     const Dim operand = read_factor(depth + 1);

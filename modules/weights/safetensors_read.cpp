@@ -72,8 +72,11 @@ Header take_header(std::string_view& rest) {
     fail(ErrorCode::invalid_file, "{} bytes are too few for a safetensors file", rest.size());
   std::memcpy(&length, rest.data(), sizeof length);
   rest.remove_prefix(sizeof length);
-  if (length > longest_header)
-    fail(ErrorCode::invalid_file, "this is no safetensors file: its header would take {} bytes", length);
+  if (length > longest_header) {
+    fail(ErrorCode::invalid_file,
+         "this is no safetensors file: its header would take {} bytes, and the format allows {}", length,
+         longest_header);
+  }
   if (length > rest.size()) {
     fail(ErrorCode::invalid_file, "the file is truncated: its header takes {} bytes, but there are {}",
          length, rest.size());
