@@ -44,6 +44,39 @@ void bind_graph(proto::Graph& graph, const Arguments& arguments) {
   }
 }
 
+// Visits each function once. A count stops just above the limit, so no sum overflows.
+class InlinedNodes {
+ public:
+  InlinedNodes(const proto::Model& model, const LoadOptions& options) : model_(model), options_(options) {}
+
+  // `depth` is the number of calls around the graph. Its own nodes count only within one.
+  std::size_t in_graph(const proto::Graph& graph, std::size_t depth) {
+    std::size_t count = depth == 0 ? 0 : graph.nodes.size();
+    for (const proto::Node& node : graph.nodes) {
+      std::size_t largest_branch = 0;
+      for (const proto::Attribute& attribute : node.attributes) {
+        if (attribute.graph) largest_branch = std::max(largest_branch, in_graph(*attribute.graph, depth));
+      }
+      count += largest_branch + in_call(node, depth);
+    }
+    return std::min(count, most_inlined_nodes + 1);
+  }
+
+ private:
+  std::size_t in_call(const proto::Node& node, std::size_t depth) {
+    const proto::Function* function = find_function(model_, node);
+    if (function == nullptr || depth == deepest_call || options_.operators.contains(operator_name(node)))
+      return 0;
+    const auto [entry, is_new] = counts_.emplace(function, 0);
+    if (is_new) entry->second = in_graph(function->body, depth + 1) + 1;
+    return entry->second;
+  }
+
+  const proto::Model& model_;
+  const LoadOptions& options_;
+  std::map<const proto::Function*, std::size_t> counts_;
+};
+
 }  // namespace
 
 const proto::Function* find_function(const proto::Model& model, const proto::Node& node) {
@@ -68,6 +101,10 @@ proto::Graph bind_body(const proto::Function& function, const proto::Node& calle
                 [&](const proto::ValueInfo& input) { return arguments.absent_inputs.contains(input.name); });
   bind_graph(body, arguments);
   return body;
+}
+
+bool inlines_too_many_nodes(const proto::Model& model, const LoadOptions& options) {
+  return InlinedNodes(model, options).in_graph(model.graph, 0) > most_inlined_nodes;
 }
 
 }  // namespace sinter::onnx

@@ -20,9 +20,8 @@ namespace {
 // Enough places to find a feature by, in a model that uses it in every layer.
 constexpr std::size_t places_shown = 8;
 
-// Functions that each call the next twice make a small file endless. Real models stay far below both.
-constexpr std::size_t deepest_call = 64;
-constexpr std::size_t most_inlined_nodes = std::size_t{1} << 20;
+// Calls and unrolling copy one name of the file into any number of nodes, so each copy must be small.
+constexpr std::size_t longest_copied_name = 256;
 
 // What the nodes of one graph or function body can see.
 struct Scope {
@@ -47,10 +46,22 @@ using Refusals = std::map<std::string, std::vector<std::string>>;
   throw Error(ErrorCode::unsupported, text);
 }
 
+// A name that is too long loses its middle, in whole UTF-8 characters.
+std::string shortened(std::string_view name) {
+  if (name.size() <= longest_copied_name) return std::string(name);
+  constexpr std::string_view gap = "...";
+  const auto continues = [&](std::size_t i) { return (static_cast<unsigned char>(name[i]) & 0xC0) == 0x80; };
+  std::size_t head = (longest_copied_name - gap.size()) / 2;
+  std::size_t tail = name.size() - head;
+  while (head > 0 && continues(head)) --head;
+  while (tail < name.size() && continues(tail)) ++tail;
+  return fmt::format("{}{}{}", name.substr(0, head), gap, name.substr(tail));
+}
+
 // Errors print origins as they are, so one that could disturb a terminal is quoted.
 std::string to_origin(std::string_view name) {
   const bool plain = !name.empty() && std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
-  return plain ? std::string(name) : quote(name);
+  return plain ? shortened(name) : quote(shortened(name));
 }
 
 // Walks the model once, or again each time that it finds inputs to pin. A value that cannot be built stays
@@ -62,7 +73,8 @@ class Importer {
         tensors_(tensors),
         options_(options),
         inputs_(true_inputs(model.graph)),
-        order_(order_nodes(model.graph)) {}
+        order_(order_nodes(model.graph)),
+        too_many_inlined_(inlines_too_many_nodes(model, options)) {}
 
   Graph run() {
     for (;;) {
@@ -76,7 +88,9 @@ class Importer {
  private:
   GraphState& state() const { return GraphState::of(graph_); }
 
-  std::string full_name(std::string_view name) const { return scope_.prefix + std::string(name); }
+  std::string full_name(std::string_view name) const {
+    return scope_.prefix.empty() ? std::string(name) : shortened(scope_.prefix + std::string(name));
+  }
 
   void walk() {
     graph_ = Graph();
@@ -224,8 +238,9 @@ class Importer {
   std::vector<GraphTensor> add_call(const proto::Function& function, const proto::Node& caller) {
     if (std::ranges::count(scope_.callers, &function) > 0) reject("the function calls itself");
     if (scope_.callers.size() == deepest_call) refuse("calls nested more than {} deep", deepest_call);
-    inlined_nodes_ += function.body.nodes.size() + 1;
-    if (inlined_nodes_ > most_inlined_nodes) refuse("calls that make more than {} nodes", most_inlined_nodes);
+    inlined_nodes_ += function.body.nodes.size() + 1;  // for what the count beforehand leaves out
+    if (too_many_inlined_ || inlined_nodes_ > most_inlined_nodes)
+      refuse("calls that make more than {} nodes", most_inlined_nodes);
     Scope scope{&function.opsets, full_name(label(caller)) + "/", scope_.callers};
     scope.callers.push_back(&function);
     const proto::Graph body = bind_body(function, caller);
@@ -333,6 +348,7 @@ class Importer {
   const LoadOptions& options_;
   std::vector<proto::ValueInfo> inputs_;
   std::vector<const proto::Node*> order_;
+  bool too_many_inlined_;
   std::unordered_map<const void*, Tensor> weights_;  // by their place in the file
   NamedTensors pinned_;
   Refusals refusals_;

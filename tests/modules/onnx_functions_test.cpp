@@ -46,6 +46,14 @@ TEST_CASE("a function takes its caller's attributes or its own defaults, and may
   CHECK(graph.find("floor").rank() == 0);
 }
 
+TEST_CASE("a long name in a function loses its middle") {
+  const std::string name(2000, 'a');
+  const OnnxFunction function{
+      "local:F", {"x"}, {"z"}, OnnxModel().node("Exp", {"x"}, {name}).node("Neg", {name}, {"z"})};
+  const Graph graph = load(with_x().function(function).node("local:F", {"x"}, {"y"}));
+  CHECK(graph.find("y_node/" + std::string(119, 'a') + "..." + std::string(126, 'a')).rank() == 1);
+}
+
 TEST_CASE("a function's body has its own opset") {
   const OnnxFunction old{"local:Old", {"x"}, {"y"}, OnnxModel(7).node("Clip", {"x"}, {"y"}, {{"max", 1.0}})};
   check_close(run(load(with_x().function(old).node("local:Old", {"x"}, {"y"})), {row({5})})[0], row({1}));
