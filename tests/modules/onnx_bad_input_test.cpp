@@ -140,6 +140,7 @@ TEST_CASE("bad wiring") {
   check_invalid(with_x().node("Neg", {"x"}, {"y"}).node("Abs", {"x"}, {"y"}), {"\"y\" is defined twice"});
   check_invalid(with_x().input("x", DType::f32, {}), {"\"x\" is defined twice"});
   check_invalid(with_x(), {"nothing defines the output \"y\""});
+  check_invalid(with_x().node("Neg", {"x"}, {"y"}).output("y"), {"the output \"y\" is listed twice"});
   check_error(ErrorCode::invalid_file, {"no outputs"}, [] { load(with_x()); });
   check_error(ErrorCode::invalid_file, {"declared as i64"},
               [] { load(with_x().output("x", DType::i64, {2, 3})); });
@@ -156,6 +157,26 @@ TEST_CASE("a node that breaks its specification is cited") {
   check_invalid(with_x().initializer("i", list({0})).node("Range", {"i", "i", "i"}, {"y"}), {"step is 0"});
   check_error(ErrorCode::shape_mismatch, {"y_node", "inner sizes"},
               [] { load(with_x().node("MatMul", {"x", "x"}, {"y"}).output("y")); });
+}
+
+TEST_CASE("boxes and targets do not broadcast, and a draw needs a class") {
+  check_invalid(OnnxModel()
+                    .input("boxes", DType::f32, {1, 1, 4})
+                    .input("scores", DType::f32, {1, 1, 3})
+                    .node("NonMaxSuppression", {"boxes", "scores"}, {"y"}),
+                {"the boxes f32[1,1,4] must have the shape"});
+  for (const char* loss : {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"}) {
+    check_invalid(with_x().initializer("t", list({1})).node(loss, {"x", "t"}, {"y"}),
+                  {"the targets i64[1] must have the shape"});
+    const Graph graph = load(OnnxModel()
+                                 .input("x", DType::f32, {"n", 1})
+                                 .initializer("t", list({0}))
+                                 .node(loss, {"x", "t"}, {"y"})
+                                 .output("y"));
+    check_close(run(graph, {floats({1, 1}, {0})})[0], floats({}, {0}));
+    check_error(ErrorCode::shape_mismatch, {"the targets"}, [&] { run(graph, {floats({2, 1}, {0, 0})}); });
+  }
+  check_invalid(OnnxModel().input("x", DType::f32, {2, 0}).node("Multinomial", {"x"}, {"y"}), {"no classes"});
 }
 
 TEST_CASE("all that is unsupported is listed at once") {

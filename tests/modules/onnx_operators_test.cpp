@@ -74,6 +74,15 @@ TEST_CASE("arithmetic") {
   check(15, "Pow", {list({9, 2}), row({0.5, 1.5})}, {}, list({3, 2}));
 }
 
+TEST_CASE("an integer exponent keeps its parity, however large") {
+  constexpr std::int64_t odd = (1 << 24) + 1;
+  check(15, "Pow", {row({-1, -1, -1, 1, -2, -2}), list({odd, -odd, odd + 1, odd, 3, -2})}, {},
+        row({-1, -1, 1, 1, -8, 0.25}));
+  check(15, "Pow", {row({-2, -0.0F, 0}), list({odd, -odd, -odd})}, {}, row({-inf, -inf, inf}));
+  const Tensor minus_one = row({-1}).cast(DType::f64);
+  check(15, "Pow", {minus_one, list({INT64_MAX})}, {}, minus_one);
+}
+
 TEST_CASE("comparisons, logic and casts") {
   const Tensors pair{row({1, 2, 3}), number(2)};
   check(13, "Equal", pair, {}, truths({false, true, false}));
@@ -113,6 +122,9 @@ TEST_CASE("constants and ranges") {
   check(9, "ConstantOfShape", {list({})}, {{"value", list({7})}}, whole(7));
   check(11, "Range", {whole(10), whole(3), whole(-3)}, {}, list({10, 7, 4}));
   check(11, "Range", {whole(3), whole(1), whole(1)}, {}, list({}));
+  check(11, "Range", {whole(0), whole(5), whole(INT64_MAX)}, {}, list({0}));
+  check(11, "Range", {whole(0), whole(-5), whole(INT64_MIN)}, {}, list({0}));
+  check(11, "Range", {whole(INT64_MIN), whole(1), whole(INT64_MAX)}, {}, list({INT64_MIN, -1}));
   check(11, "Range", {number(1), number(2.25), number(0.5)}, {}, row({1, 1.5, 2}));
   check(15, "Shape", {matrix()}, {{"start", -1}, {"end", 9}}, list({3}));
   check(13, "Size", {matrix()}, {}, whole(6));
@@ -185,14 +197,36 @@ TEST_CASE("reductions") {
   check(13, "ArgMin", {row({1, 5, 1, 5})}, {{"select_last_index", 1}, {"keepdims", 0}}, whole(2));
 }
 
+TEST_CASE("FusedMatMul scales a 16-bit product before it rounds") {
+  const auto half = [](float value) { return floats({1, 1}, {value}).cast(DType::f16); };
+  check(17, "com.microsoft:FusedMatMul", {half(320), half(320)}, {{"alpha", 0.125}}, half(12800));
+}
+
+TEST_CASE("Hardmax of an empty axis is empty") {
+  for (const int opset : {11, 13}) check(opset, "Hardmax", {floats({2, 0}, {})}, {}, floats({2, 0}, {}));
+}
+
+TEST_CASE("a recurrent layer's activations may be in either case") {
+  OnnxAttribute activations("", 0);
+  activations.encoded =
+      "\x0a\x0b"
+      "activations"
+      "\xa0\x01\x08"
+      "\x4a\x07sigmoid"
+      "\x4a\x04TANH";
+  const Tensor weights = floats({1, 3, 1}, {1, 1, 1});
+  // (1 - sigmoid(1)) * tanh(1)
+  check(14, "GRU", {floats({1, 1, 1}, {1}), weights, weights}, {activations},
+        floats({1, 1, 1, 1}, {0.20482421}));
+}
+
 TEST_CASE("Gemm scales a 16-bit product before it rounds, and stretches only its third input") {
   const Tensor pair = floats({1, 2}, {256, 256}).cast(DType::f16);
   check(13, "Gemm", {pair, pair, row({2}).cast(DType::f16)}, {{"transB", 1}, {"alpha", 1.0 / 1024}},
         floats({1, 1}, {130}).cast(DType::f16));
   const Tensor one = floats({1, 1}, {1});
-  check_error(ErrorCode::invalid_file, {"does not stretch"}, [&] {
-    check(13, "Gemm", {one, one, matrix()}, {}, one);
-  });
+  check_error(ErrorCode::invalid_file, {"does not stretch"},
+              [&] { check(13, "Gemm", {one, one, matrix()}, {}, one); });
 }
 
 TEST_CASE("QLinearMatMul scales each row or column, even beside a vector") {

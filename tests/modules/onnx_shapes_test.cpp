@@ -229,6 +229,21 @@ TEST_CASE("the first or last element of a symbolic axis broadcasts along it") {
   check_close(with_slice(-1, INT64_MAX, "Expand", "shape"), floats({3}, {8, 8, 8}));
 }
 
+TEST_CASE("such an element stretches in a product's batch axes") {
+  const Graph graph = load(OnnxModel()
+                               .input("x", DType::f32, {"n", 1, 1})
+                               .initializer("w", floats({3, 1, 1}, {1, 2, 3}))
+                               .initializer("-1", list({-1}))
+                               .initializer("end", list({INT64_MAX}))
+                               .node("Slice", {"x", "-1", "end"}, {"last"})
+                               .node("MatMul", {"last", "w"}, {"y"})
+                               .node("MatMul", {"w", "last"}, {"z"})
+                               .output("y")
+                               .output("z"));
+  for (const Tensor& product : run(graph, {floats({2, 1, 1}, {7, 10})}))
+    check_close(product, floats({3, 1, 1}, {10, 20, 30}));
+}
+
 TEST_CASE("such an element stretches in a mean, a slope, a shift and a bias too") {
   const auto with_last = [](DType dtype, const std::string& op, const std::vector<std::string>& inputs,
                             const std::vector<OnnxAttribute>& attributes = {}) {

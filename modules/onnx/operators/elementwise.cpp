@@ -68,6 +68,19 @@ Results import_mean(Call& call) {
 
 Results import_mod(Call& call) { return call.flag("fmod") ? binary<rem>(call) : binary<mod>(call); }
 
+// Whether input 1 may hold an integer so large that a float rounds it to an even one.
+bool may_lose_parity(Call& call) {
+  constexpr double largest_exact = 1 << std::numeric_limits<float>::digits;
+  const DType dtype = call.input(1).dtype();
+  if (!is_integer(dtype) || size_of(dtype) < 4) return false;
+  const std::optional<Tensor> constant = call.input_constant(1);
+  if (!constant) return true;
+  for (std::int64_t i = 0; i < constant->size(); ++i) {
+    if (std::abs(constant->as_double(i)) > largest_exact) return true;
+  }
+  return false;
+}
+
 // Mixed operands meet in a type that holds them both, and the result has the base's.
 Results import_pow(Call& call) {
   const std::vector<GraphTensor> x = broadcast_together({call.input(0), call.input(1)});
@@ -81,7 +94,11 @@ Results import_pow(Call& call) {
       work = is_float(exponent.dtype()) ? DType::f64 : DType::i64;
     }
   }
-  return cast(pow(cast(base, work), cast(exponent, work)), base.dtype());
+  const GraphTensor wide = cast(base, work);
+  const GraphTensor power = pow(wide, cast(exponent, work));
+  if (!is_float(base.dtype()) || !may_lose_parity(call)) return cast(power, base.dtype());
+  const GraphTensor negative = (wide < 0) | (1 / wide < 0);  // the second for -0
+  return cast(where(negative & not_equal(rem(exponent, 2), 0), -abs(power), power), base.dtype());
 }
 
 Results import_round(Call& call) { return round(call.input(0)); }

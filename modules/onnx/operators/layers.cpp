@@ -11,7 +11,7 @@ namespace {
 // Each row of a determinant adds a step of elimination to the graph.
 constexpr std::int64_t largest_determinant = 32;
 
-Results import_matmul(Call& call) { return matmul(call.input(0), call.input(1)); }
+Results import_matmul(Call& call) { return stretching_matmul(call.input(0), call.input(1)); }
 
 GraphTensor scaled(const GraphTensor& x, double factor) {
   if (!is_float(x.dtype()) && factor != std::trunc(factor)) refuse("a fractional factor on integers");
@@ -83,6 +83,7 @@ Results import_determinant(Call& call) {
 }
 
 GraphTensor hardmax(const GraphTensor& x, int axis, Location location) {
+  if (x.dim(axis) == 0) return x;
   Shape along(x.rank() - axis, 1);
   along.front() = x.dim(axis);
   return cast(equal(reshape(x.graph().iota(x.dim(axis)), along), argmax(x, axis, true, location)), x.dtype());

@@ -1,5 +1,6 @@
 // The classification losses.
 #include "sinter/graph/types/quote.hpp"
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/precision.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
@@ -8,14 +9,13 @@ namespace {
 
 // For log-probabilities [batch, classes, ...], with the targets and the classes' weights in inputs 1 and 2.
 GraphTensor negative_log_likelihood(Call& call, const GraphTensor& logs) {
-  const GraphTensor target = cast(call.input(1), DType::i64);
-  if (logs.rank() < 2 || target.rank() != logs.rank() - 1)
-    reject("{} cannot be the targets of {}", target.type(), logs.type());
+  if (logs.rank() < 2) reject("{} has no axis of classes", logs.type());
   Shape samples = logs.shape();
   samples.erase(samples.begin() + 1);
+  const GraphTensor target = cast(with_exact_shape(call.input(1), samples, "targets"), DType::i64);
   const std::optional<std::int64_t> ignored = call.integer("ignore_index");
   const GraphTensor counted = ignored ? not_equal(target, *ignored) : call.graph().scalar(1, DType::boolean);
-  const GraphTensor classes = broadcast_to(where(counted, target, 0), samples);
+  const GraphTensor classes = where(counted, target, 0);
   const GraphTensor picked = squeeze(gather_elements(logs, unsqueeze(classes, 1), 1), 1);
   const GraphTensor weights = call.has_input(2) ? gather(widened(call.input(2)), classes) : ones_like(picked);
   GraphTensor losses = where(counted, -picked * weights, 0);

@@ -1,4 +1,5 @@
 // The layers that ONNX Runtime's optimiser fuses. They are taken apart here, and Sinter fuses them again.
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/precision.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
@@ -31,7 +32,11 @@ Results import_fused_matmul(Call& call) {
   if (call.flag("transBatchA") || call.flag("transBatchB")) refuse("transposed batch axes");
   const GraphTensor a = call.flag("transA") ? transpose(call.input(0)) : call.input(0);
   const GraphTensor b = call.flag("transB") ? transpose(call.input(1)) : call.input(1);
-  return matmul(a, b) * call.real("alpha").value_or(1);
+  const double alpha = call.real("alpha").value_or(1);
+  if (alpha == 1) return stretching_matmul(a, b);
+  if (a.dtype() != b.dtype()) reject("the inputs are {} and {}", a.dtype(), b.dtype());
+  // A 16-bit product may overflow where its multiple does not.
+  return cast(stretching_matmul(widened(a), widened(b)) * alpha, a.dtype());
 }
 
 // The outputs are the result, the mean, the inverse deviation and the sum that was normalised. The simplified

@@ -1,4 +1,5 @@
 // Quantisation, in which an integer q stands for (q - zero_point) * scale. Products are summed in i32.
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/images.hpp"
 #include "sinter/modules/onnx/operators/precision.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
@@ -92,7 +93,9 @@ GraphTensor centred(Call& call, int index, int zero, int axis) {
   return call.has_input(zero) ? wide - cast(parameter_along(call.input(zero), x, axis), DType::i32) : wide;
 }
 
-Results import_matmul_integer(Call& call) { return matmul(centred(call, 0, 2, -2), centred(call, 1, 3, -1)); }
+Results import_matmul_integer(Call& call) {
+  return stretching_matmul(centred(call, 0, 2, -2), centred(call, 1, 3, -1));
+}
 
 Results import_conv_integer(Call& call) {
   return channels_first(convolve(call, centred(call, 0, 2, 1), centred(call, 1, 3, 0)));
@@ -116,7 +119,8 @@ Results import_qlinear_matmul(Call& call) {
   const GraphTensor b = centred(call, 3, 5, -1);
   const bool row = a.rank() == 1;
   const bool column = b.rank() == 1;
-  GraphTensor result = requantized(call, matmul(row ? unsqueeze(a, 0) : a, column ? unsqueeze(b, 1) : b), -2);
+  GraphTensor result =
+      requantized(call, stretching_matmul(row ? unsqueeze(a, 0) : a, column ? unsqueeze(b, 1) : b), -2);
   if (row) result = squeeze(result, -2);
   return column ? squeeze(result, -1) : result;
 }

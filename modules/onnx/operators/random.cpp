@@ -48,6 +48,7 @@ Results import_bernoulli(Call& call) {
 Results import_multinomial(Call& call) {
   const GraphTensor logits = widened(call.input(0));
   if (logits.rank() != 2) reject("{} is not a matrix", logits.type());
+  if (logits.dim(1) == 0) reject("{} has no classes to draw from", logits.type());
   const GraphTensor totals = unsqueeze(cumsum(softmax(logits)), 1);
   const Shape shape{logits.dim(0), call.integer("sample_size").value_or(1), 1};
   const GraphTensor draws = uniform(call.graph(), shape, random_options(call, logits.dtype()));

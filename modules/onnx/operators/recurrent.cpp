@@ -27,17 +27,20 @@ class Coefficients {
 
 Activation make_activation(std::string_view name, Coefficients& alphas, Coefficients& betas) {
   using X = const GraphTensor&;
-  if (name == "Sigmoid") return [](X x) { return sigmoid(x); };
-  if (name == "Tanh") return [](X x) { return tanh(x); };
-  if (name == "Relu") return [](X x) { return relu(x); };
-  if (name == "Softsign") return [](X x) { return x / (abs(x) + 1); };
-  if (name == "Softplus") return [](X x) { return relu(x) + log1p(exp(-abs(x))); };
-  if (name == "LeakyRelu") return [a = alphas.next(0.01)](X x) { return where(x < 0, x * a, x); };
-  if (name == "ThresholdedRelu") return [a = alphas.next(1)](X x) { return where(x > a, x, 0); };
-  if (name == "Elu") return [a = alphas.next(1)](X x) { return where(x < 0, expm1(x) * a, x); };
-  if (name == "Affine") return [a = alphas.next(1), b = betas.next(0)](X x) { return x * a + b; };
-  if (name == "ScaledTanh") return [a = alphas.next(1), b = betas.next(1)](X x) { return tanh(x * b) * a; };
-  if (name == "HardSigmoid")
+  // ONNX Runtime takes these names in either case.
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  const auto is = [&](std::string_view known) { return std::ranges::equal(name, known, {}, lower, lower); };
+  if (is("Sigmoid")) return [](X x) { return sigmoid(x); };
+  if (is("Tanh")) return [](X x) { return tanh(x); };
+  if (is("Relu")) return [](X x) { return relu(x); };
+  if (is("Softsign")) return [](X x) { return x / (abs(x) + 1); };
+  if (is("Softplus")) return [](X x) { return relu(x) + log1p(exp(-abs(x))); };
+  if (is("LeakyRelu")) return [a = alphas.next(0.01)](X x) { return where(x < 0, x * a, x); };
+  if (is("ThresholdedRelu")) return [a = alphas.next(1)](X x) { return where(x > a, x, 0); };
+  if (is("Elu")) return [a = alphas.next(1)](X x) { return where(x < 0, expm1(x) * a, x); };
+  if (is("Affine")) return [a = alphas.next(1), b = betas.next(0)](X x) { return x * a + b; };
+  if (is("ScaledTanh")) return [a = alphas.next(1), b = betas.next(1)](X x) { return tanh(x * b) * a; };
+  if (is("HardSigmoid"))
     return [a = alphas.next(0.2), b = betas.next(0.5)](X x) { return clip(x * a + b, 0, 1); };
   refuse("the activation {}", quote(name));
 }

@@ -1,6 +1,7 @@
 // Operators that choose elements by their values. For all but TopK, each run finds how many there are.
 #include <numeric>
 
+#include "sinter/modules/onnx/operators/broadcasting.hpp"
 #include "sinter/modules/onnx/operators/table.hpp"
 
 namespace sinter::onnx {
@@ -118,7 +119,8 @@ void suppress(std::span<const TensorView> operands, const MutableTensorView& res
 Results import_non_max_suppression(Call& call) {
   const GraphTensor scores = cast(call.input(1), DType::f32);
   if (scores.rank() != 3) reject("the scores {} are not [batch, classes, boxes]", scores.type());
-  const GraphTensor boxes = broadcast_to(cast(call.input(0), DType::f32), {scores.dim(0), scores.dim(2), 4});
+  const GraphTensor boxes =
+      cast(with_exact_shape(call.input(0), {scores.dim(0), scores.dim(2), 4}, "boxes"), DType::f32);
   const auto is_given = [&](int index) {
     return call.has_input(index) && element_count(call.input(index).shape()) != 0;
   };

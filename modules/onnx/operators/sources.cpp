@@ -52,8 +52,19 @@ Results import_size(Call& call) { return call.graph().dim_value(element_count(ca
 Dim whole_range_length(Call& call) {
   const std::int64_t delta = call.input_integers(2).front();
   if (delta == 0) reject("the step is 0");
-  const Dim span = call.input_dims(1).front() - call.input_dims(0).front();
-  return ceil_div(max(delta > 0 ? span : -span, 0), delta > 0 ? Dim(delta) : -Dim(delta));
+  const Dim low = call.input_dims(delta > 0 ? 0 : 1).front();
+  const Dim high = call.input_dims(delta > 0 ? 1 : 0).front();
+  // The step's size and the span may each be too large for an i64.
+  const auto bits = [](std::int64_t number) { return static_cast<std::uint64_t>(number); };
+  const std::uint64_t step = delta > 0 ? bits(delta) : 0 - bits(delta);
+  if (!low.is_static() || !high.is_static()) {
+    const Dim span = max(high - low, 0);
+    return step >= INT64_MAX ? min(span, 1) : ceil_div(span, static_cast<std::int64_t>(step));
+  }
+  if (high.value() <= low.value()) return 0;
+  const std::uint64_t length = (bits(high.value()) - bits(low.value()) - 1) / step + 1;
+  if (length > INT64_MAX) reject("its length {} overflows 64 bits", length);
+  return static_cast<std::int64_t>(length);
 }
 
 Dim float_range_length(Call& call, DType dtype) {
