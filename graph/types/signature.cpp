@@ -136,10 +136,12 @@ Bindings Signature::bind(std::span<const Extents> given) const {
 }
 
 std::vector<Tensor> Signature::in_order(const NamedTensors& given) const {
-  for (const auto& [name, tensor] : given) {
-    if (std::ranges::find(inputs, name, &Port::name) == inputs.end()) {
-      std::vector<std::string> names(inputs.size());
-      std::ranges::transform(inputs, names.begin(), &Port::name);
+  const auto is_given = [&](const Port& input) { return given.contains(input.name); };
+  if (std::ranges::count_if(inputs, is_given) < std::ssize(given)) {
+    std::vector<std::string> names(inputs.size());
+    std::ranges::transform(inputs, names.begin(), &Port::name);
+    for (const auto& [name, tensor] : given) {
+      if (std::ranges::count(names, name) > 0) continue;
       fail(ErrorCode::invalid_argument, "there is no input '{}'.{} The inputs are: {}", name,
            did_you_mean(name, names), input_names(*this));
     }
