@@ -12,7 +12,7 @@ namespace {
 constexpr int bad_input = 1;
 constexpr int unsupported = 3;
 
-// The limits on nodes are met only after that many have been built.
+// The limit on a graph's nodes is met only after that many have been built.
 constexpr Allowance for_millions_of_nodes{.megabytes = 2000, .seconds = 60};
 
 struct Rationed : Workspace {
@@ -91,9 +91,10 @@ TEST_CASE_FIXTURE(Rationed, "a size in graph text") {
   };
   const auto nested = [](int depth) { return std::string(depth, '(') + 'a' + std::string(depth, ')'); };
   takes(of_size(nested(64)));
-  for (const int depth : {65, 1'000'000}) refuses(of_size(nested(depth)), bad_input, {"nested too deeply"});
+  for (const int depth : {65, 1'000'000})
+    refuses(of_size(nested(depth)), bad_input, {"nested more than 64 deep"});
   refuses(of_size(fmt::format("{}", fmt::join(std::vector<std::string>(100, "(a+b+c+d)"), "*"))), bad_input,
-          {"too many terms"});
+          {"more than 4096 factors"});
 }
 
 TEST_CASE_FIXTURE(Rationed, "the nesting of ONNX subgraphs and calls") {
@@ -102,6 +103,11 @@ TEST_CASE_FIXTURE(Rationed, "the nesting of ONNX subgraphs and calls") {
   takes(onnx(nested_calls(64, 1)));
   for (const int depth : {65, 10'000})
     refuses(onnx(nested_calls(depth, 1)), unsupported, {"calls nested more than 64 deep"});
+}
+
+TEST_CASE_FIXTURE(Rationed, "the nodes that ONNX calls make") {
+  for (const int depth : {6, 64})
+    refuses(onnx(nested_calls(depth, 10)), unsupported, {"calls that make more than 1048576 nodes"});
 }
 
 TEST_CASE_FIXTURE(Rationed, "the steps of an ONNX recurrent layer") {
@@ -118,14 +124,14 @@ TEST_CASE_FIXTURE(Rationed, "a safetensors header") {
     std::filesystem::resize_file(path("m/model.safetensors"), sizeof length + length);
     return "m";
   };
-  refuses(with_header(100'000'001, "{}"), bad_input, {"model.safetensors", "100000001 bytes"});
+  refuses(with_header(100'000'001, "{}"), bad_input,
+          {"model.safetensors", "100000001 bytes", "allows 100000000"});
   const std::string nested = R"({"x":)" + std::string(1'000'000, '[');
   refuses(with_header(nested.size(), nested), bad_input, {"model.safetensors", "nested more than 16 deep"});
 }
 
 TEST_CASE_FIXTURE(Rationed, "millions of nodes from a small file") {
   allow(for_millions_of_nodes);
-  refuses(onnx(nested_calls(10, 10)), unsupported, {"calls that make more than 1048576 nodes"});
   refuses(onnx(recurrent(4096, 1000)), unsupported, {"a graph of more than 2097152 nodes"});
 }
 
