@@ -10,7 +10,7 @@ GraphTensor apply_op(const ir::Op& op, const std::vector<GraphTensor>& operands)
 
 // The fewest elements that the axis has in any run, as far as a window needs to know.
 int least_length(const GraphTensor& x, int axis) {
-  return static_cast<int>(std::min<std::int64_t>(x.dim(axis).bounds().low, 16));
+  return static_cast<int>(std::clamp<std::int64_t>(x.dim(axis).bounds().low, 0, 16));
 }
 
 }  // namespace
