@@ -97,17 +97,17 @@ TEST_CASE("a group is alike to an earlier one only if no schedule could tell the
   const auto originals = [](const std::string& second) {
     const fusion::Plan plan = fusion::fuse(text::parse(
         "x = input f32[n,2]; w = input f32[2,2]; v = input f32[2,2]; c = constant f32[2,2] [1,2,3,4];"
-        "a = matmul x w; b = mul a 2;" +
+        "a = matmul x w; b = sub a 2;" +
         second + "; return y"));
     std::vector<std::size_t> numbers;
     for (const Likeness& likeness : find_alike_groups(plan)) numbers.push_back(likeness.original);
     return fmt::format("{}", fmt::join(numbers, " "));
   };
-  CHECK(originals("m = matmul b v; y = mul m 2") == "0 0");
-  CHECK(originals("m = matmul b v; y = mul m 3") == "0 1");
+  CHECK(originals("m = matmul b v; y = sub m 2") == "0 0");
+  CHECK(originals("m = matmul b v; y = sub m 3") == "0 1");
   CHECK(originals("m = matmul b v; y = add m 2") == "0 1");
-  CHECK(originals("m = matmul b c; y = mul m 2") == "0 1");
-  CHECK(originals("t = permute v [1,0]; m = matmul b t; y = mul m 2") == "0 1");
+  CHECK(originals("m = matmul b c; y = sub m 2") == "0 1");
+  CHECK(originals("t = permute v [1,0]; m = matmul b t; y = sub m 2") == "0 1");
 }
 
 TEST_CASE("tensors take turns in the arena's slots") {
