@@ -13,7 +13,8 @@ endfunction()
 # sinter_run_suite(name suite arguments...) is a test that runs bin/test_<suite> from the top of the source tree.
 function(sinter_run_suite name suite)
   add_test(NAME ${name} COMMAND test_${suite} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE ${SINTER_SKIP_STATUS}
+                                          REQUIRED_FILES $<TARGET_FILE:test_${suite}>)
 endfunction()
 
 # sinter_test(name SOURCES files... LINK libraries...) builds a suite and runs it.

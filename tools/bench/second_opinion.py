@@ -2,8 +2,10 @@
 reference evaluator makes, and which all of its back ends would therefore share."""
 
 import argparse
+import importlib
 import subprocess
 import tempfile
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -99,14 +101,17 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, metavar="SEED", help="default: %(default)s")
     parser.add_argument("--count", type=int, default=500, metavar="N", help="default: %(default)s")
     parser.add_argument("--verbose", action="store_true", help="also show the refused and the upheld")
+    parser.add_argument("--nnsmith", action="store_true", help="take the models from NNSmith")
     add_build_option(parser)
     arguments = parser.parse_args()
     sinter = built_program(arguments.build, "sinter")
     np.set_printoptions(threshold=40, precision=5, linewidth=160)
+    with warnings.catch_warnings(action="ignore"):  # that NNSmith cannot draw its graphs
+        make_model = importlib.import_module("random_models.smith").grow if arguments.nnsmith else grow
     outcomes: Counter[str] = Counter()
     operators = set()
     for seed in range(arguments.first, arguments.first + arguments.count):
-        m = grow(seed)
+        m = make_model(seed)
         verdict = judge_seed(sinter, m)
         outcomes[verdict.outcome] += 1
         if verdict.outcome == "agrees":

@@ -59,15 +59,20 @@ def build(target: str) -> None:
     output_of("cmake", "--build", BUILD, "--parallel", str(os.cpu_count()), "--target", target)
 
 
-def failing_case(test: str, *options: str) -> str | None:
-    """Builds and runs one of CTest's tests as far as its first failure."""
+def look_up(test: str) -> tuple[list[str], dict[str, list[str]]]:
+    """A test's command, which is empty until its program is built, and its properties."""
     listing = json.loads(output_of("ctest", "--show-only=json-v1", "-R", f"^{test}$", folder=BUILD))
     if not listing["tests"]:
         raise PlantError(f"there is no test '{test}'")
     [entry] = listing["tests"]
-    program, *arguments = entry["command"]
-    build(Path(program).name)
-    properties = {item["name"]: item["value"] for item in entry["properties"]}
+    return entry.get("command", []), {item["name"]: item["value"] for item in entry["properties"]}
+
+
+def failing_case(test: str, *options: str) -> str | None:
+    """Builds and runs one of CTest's tests as far as its first failure."""
+    _, properties = look_up(test)
+    build(Path(properties["REQUIRED_FILES"][0]).name)
+    (program, *arguments), _ = look_up(test)
     environment = os.environ | dict(item.split("=", 1) for item in properties.get("ENVIRONMENT", []))
     command = [program, *(options or arguments), "--abort-after=1"]
     done = subprocess.run(command, cwd=TREE, env=environment, capture_output=True, text=True, check=False)
@@ -118,13 +123,12 @@ def read_faults() -> list[Fault]:
 def main() -> int:
     faults = read_faults()
     parser = argparse.ArgumentParser(prog="tools/faults/plant", description=__doc__)
-    parser.add_argument("numbers", nargs="*", type=int, metavar="N", help=f"of 1 to {len(faults)}; default: all")
+    parser.add_argument("numbers", nargs="*", type=int, metavar="N", help="which faults; default: all")
     numbers = parser.parse_args().numbers or range(1, len(faults) + 1)
     if not all(1 <= number <= len(faults) for number in numbers):
         parser.error(f"the faults are numbered from 1 to {len(faults)}")
     copy_tree()
     output_of("cmake", "--preset", "release")
-    build("all")  # CTest gives the command only of a test that has been built
     catches = []
     for number in numbers:
         fault = faults[number - 1]

@@ -19,6 +19,9 @@ def reduce(m: Model, x: Value) -> Value:
 
 def find_extreme(m: Model, x: Value) -> Value:
     axis = m.axis(x.rank)
+    # An empty axis has no extreme, though ONNX Runtime lets it pass where the result is empty too.
+    if x.shape[axis] == 0:
+        raise RejectedError
     if m.one_in(2):
         op = m.pick("ArgMax", "ArgMin", "Hardmax")
         return m.add(

@@ -104,8 +104,8 @@ class Model:
         chosen = self.random.sample(range(rank), self.between(1, rank))
         return [axis - rank if self.opset >= 11 and self.one_in(3) else axis for axis in chosen]
 
-    def define(self, array: Array, kind: set[str]) -> Value:
-        value = Value(f"v{len(self.values)}", (array,) * (1 + len(PUSHES)))
+    def define(self, array: Array, kind: set[str], name: str = "") -> Value:
+        value = Value(name or f"v{len(self.values)}", (array,) * (1 + len(PUSHES)))
         self.values[value.name] = value
         kind.add(value.name)
         return value
@@ -139,10 +139,12 @@ class Model:
     ) -> list[Value]:
         """An `exact` operator does not round."""
         names = [f"v{len(self.values)}_{len(self.nodes)}_{index}" for index in range(count)]
-        node = self.make_node(op, operands, names, settings)
+        return self.append(self.make_node(op, operands, names, settings), exact)
+
+    def append(self, node: onnx.NodeProto, exact: bool) -> list[Value]:
         first, *others = self.run_alone(node)
         results = []
-        for name, array, *pushed in zip(names, first, *others, strict=True):
+        for name, array, *pushed in zip(node.output, first, *others, strict=True):
             if array.size > MOST_ELEMENTS or array.ndim > 6 or not np.isfinite(array).all():
                 raise RejectedError
             if any(differs(each, array, MOST_DRIFT) for each in pushed):
