@@ -2,8 +2,9 @@ find_package(nlohmann_json REQUIRED)
 
 sinter_library(test_workspace SOURCES workspace.cpp LINK sinter::modules sinter::test_main)
 sinter_unoptimised(sinter_test_workspace)
+string(COMPARE NOTEQUAL "${SINTER_SANITIZE}" "" sanitized)
 target_compile_definitions(sinter_test_workspace PRIVATE SINTER_PROGRAM="$<TARGET_FILE:sinter>"
-                                                         SINTER_SANITIZED=$<BOOL:${SINTER_SANITIZE}>
+                                                         SINTER_SANITIZED=${sanitized}
                                                          SINTER_WITH_LLVM=$<BOOL:${SINTER_WITH_LLVM}>
                                                          SINTER_WITH_CUDA=$<BOOL:${SINTER_WITH_CUDA}>)
 
