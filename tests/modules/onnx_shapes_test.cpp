@@ -69,7 +69,8 @@ TEST_CASE("a shape computed from tensors leaves only the reshape") {
                                .output("y"));
   CHECK(output_type(graph) == "f32[batch*seq,2,3]");
   CHECK(ops_of(graph) == "reshape;");
-  CHECK(graph.ir().requirements().empty());
+  REQUIRE(graph.ir().requirements().size() == 1);  // for a seq of 0, which would copy the batch
+  CHECK(to_string(graph.ir().requirements()[0]) == "min(batch,1) <= batch*seq");
 }
 
 TEST_CASE("PyTorch's spelling of expand leaves only the broadcast") {
@@ -345,6 +346,16 @@ TEST_CASE("a condition may come from a large constant") {
                .node("If", {"any"}, {"y"}, {{"then_branch", branch("Neg")}, {"else_branch", branch("Abs")}})
                .output("y"));
   check_close(run(graph, {})[0], list({-1000}));
+}
+
+TEST_CASE("a Reshape's symbolic 0 never gives another shape than the specification's") {
+  const Graph graph = load(with_sizes()
+                               .node("Concat", {"-1", "batch"}, {"target"}, {{"axis", 0}})
+                               .node("Reshape", {"x", "target"}, {"y"})
+                               .output("y"));
+  CHECK(run(graph, {x_of(2, 5)})[0].extents() == Extents{30, 2});
+  // The specification gives [0,5].
+  check_error(ErrorCode::shape_mismatch, {"Reshape", "a 0 on axis 1"}, [&] { run(graph, {x_of(0, 5)}); });
 }
 
 TEST_CASE("If takes the branch that the shapes decide") {

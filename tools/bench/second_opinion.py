@@ -44,7 +44,7 @@ def grow(seed: int) -> Model:
 
 @dataclass(frozen=True)
 class Verdict:
-    outcome: str  # agrees, refused, upheld or WRONG
+    outcome: str  # agrees, refused, unjudged, upheld or WRONG
     detail: str = ""
 
 
@@ -56,6 +56,10 @@ def agree(actual: Sequence[Array], expected: Sequence[Array]) -> bool:
 
 def judge(sinter: Path, model: onnx.ModelProto, inputs: dict[str, Array]) -> Verdict:
     """Where the two differ, the specification's own implementation may uphold Sinter."""
+    try:
+        expected = open_session(model).run(None, inputs)
+    except Exception as error:  # it ran each node alone, but its shape inference may fail on the whole
+        return Verdict("unjudged", str(error))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         files = Files(folder / "model.onnx", {name: folder / f"{name}.npy" for name in inputs})
@@ -68,7 +72,6 @@ def judge(sinter: Path, model: onnx.ModelProto, inputs: dict[str, Array]) -> Ver
             outcome = "refused" if done.returncode == UNSUPPORTED_STATUS else "WRONG"
             return Verdict(outcome, f"status {done.returncode}: {' '.join(done.stderr.split())}")
         actual = load_outputs(folder)
-    expected = open_session(model).run(None, inputs)
     if agree(actual, expected):
         return Verdict("agrees")
     with suppress(Exception):  # it lacks some variants, and says so in many ways
@@ -90,7 +93,7 @@ def judge_nodes(sinter: Path, m: Model, nodes: Sequence[onnx.NodeProto]) -> Verd
 def judge_seed(sinter: Path, m: Model) -> Verdict:
     """A difference is laid at the first node that shows one by itself, if there is such a node."""
     whole = judge_nodes(sinter, m, m.nodes)
-    if whole.outcome in ("agrees", "refused") or len(m.nodes) == 1:
+    if whole.outcome in ("agrees", "refused", "unjudged") or len(m.nodes) == 1:
         return whole
     alone = (judge_nodes(sinter, m, [node]) for node in m.nodes)
     return next((verdict for verdict in alone if verdict.outcome in ("upheld", "WRONG")), whole)
@@ -121,12 +124,12 @@ def main() -> None:
     print(
         f"{outcomes['agrees']} models of {len(operators)} operators agree with "
         f"ONNX Runtime {ort.__version__}. On {outcomes['upheld']} it departs from the specification, "
-        f"and {outcomes['refused']} are refused."
+        f"and {outcomes['unjudged']} it cannot run. Sinter refuses {outcomes['refused']}."
     )
     if outcomes["WRONG"]:
         raise BenchError(f"{outcomes['WRONG']} are wrong")
-    if outcomes["refused"] > 1 + MOST_REFUSED * arguments.count:
-        raise BenchError("too many are refused")
+    if outcomes["refused"] + outcomes["unjudged"] > 1 + MOST_REFUSED * arguments.count:
+        raise BenchError("too many are refused or unjudged")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,22 @@
 namespace sinter::onnx {
 namespace {
 
+// A symbolic size that turns out to be 0 should copy the input's, which no Dim can do and stay simple. Beside
+// a -1, that would give a valid result of another shape, so such a run is refused.
+void refuse_late_zeros(const GraphTensor& x, const Shape& shape) {
+  if (std::ranges::count(shape, Dim(-1)) == 0) return;
+  for (int axis = 0; axis < std::min<int>(x.rank(), std::ssize(shape)); ++axis) {
+    const Dim& size = shape[axis];
+    const Dim least = min(x.dim(axis), 1);
+    if (size.is_static() || provably_at_most(x.dim(axis), size) || provably_at_most(least, size)) continue;
+    GraphState::of(x).graph.require(
+        {least, Requirement::Relation::at_most, size,
+         fmt::format(
+             "a Reshape of {} to {} takes a 0 on axis {} for the input's size, which needs fixed sizes",
+             x.type(), to_string(shape), axis)});
+  }
+}
+
 Results import_reshape(Call& call) {
   const GraphTensor x = call.input(0);
   const bool zero_copies = call.opset() < 14 || !call.flag("allowzero");
@@ -15,6 +31,7 @@ Results import_reshape(Call& call) {
   for (int axis = 0; zero_copies && axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 0) shape[axis] = x.shape()[to_axis(axis, x.rank())];
   }
+  if (zero_copies) refuse_late_zeros(x, shape);
   return reshape(x, std::move(shape));
 }
 

@@ -12,6 +12,9 @@ def reduce(m: Model, x: Value) -> Value:
         x = as_float(m, x)
     if x.array.size == 0 and kind != "Sum":
         raise RejectedError
+    # In some order of its factors, the product would overflow on the way.
+    if kind == "Prod" and np.log2(np.maximum(np.abs(x.array), 1)).sum() > 120:
+        raise RejectedError
     axes = None if m.one_in(5) else m.axes(x.rank)
     keep = m.pick(None, 0, 1)
     return m.add(f"Reduce{kind}", x, exact=kind in ("Max", "Min"), axes=axes, keepdims=keep)

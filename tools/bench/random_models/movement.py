@@ -30,6 +30,8 @@ def reshape(m: Model, x: Value) -> Value:
 
 def reshape_by_own_shape(m: Model, x: Value) -> Value:
     """As exporters spell it."""
+    if x.array.size == 0 and m.symbolic:  # a limit that docs/onnx.md states
+        raise RejectedError
     size = m.add("Gather", m.add("Shape", x), m.constant(m.axis(x.rank)))
     pieces = [m.add("Unsqueeze", size, axes=[0]), m.constant([-1])]
     m.random.shuffle(pieces)
