@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .model import Model, Move, Value
+from .model import Model, Move, RejectedError, Value
 from .operands import indices, shrunk, with_rank
 
 FAR = 2**63 - 1
