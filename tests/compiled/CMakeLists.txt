@@ -24,9 +24,12 @@ endif()
 
 if(SINTER_WITH_LLVM)
   sinter_test(cpu_convolution SOURCES cpu_convolution_test.cpp LINK sinter::test_ways)
+  sinter_test(cpu_scale SOURCES scale_test.cpp LINK sinter::test_ways)
 else()
   sinter_skipped_test(cpu_convolution "it needs the CPU back end")
+  sinter_skipped_test(cpu_scale "it needs the CPU back end")
 endif()
+set_property(TEST cpu_scale APPEND PROPERTY LABELS slow)
 
 if(SINTER_WITH_CUDA)
   sinter_suite(cuda_matmul SOURCES cuda_matmul_test.cpp LINK sinter::test_ways)
