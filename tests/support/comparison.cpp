@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "sinter/graph/gradient/differentiate.hpp"
+#include "sinter/graph/ir/builder.hpp"
+#include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/types/format.hpp"
 #include "sinter/tests/support/bounds/analysis.hpp"
 
@@ -51,6 +53,16 @@ ir::ValueMap<double> gradient_roundoffs(const ir::Graph& graph) {
   for (const ir::Value value : graph.values())
     roundoffs[value] = after_gradient[value] ? roundoffs[value] : 0;
   return roundoffs;
+}
+
+// Zeros stand for the gradients, and the rest is as it was written.
+ir::Graph forward_part(const ir::Graph& graph) {
+  return gradient::differentiate(ir::transform(graph, [](ir::Graph& target, ir::Node node) {
+    if (!node.is<ir::Backward>() && !node.is<ir::ReplaceGradient>() && !node.is<ir::Gradient>())
+      return target.add(std::move(node));
+    ir::Builder build(target, node.origins);
+    return build.broadcast(build.constant(Tensor(node.type.dtype, {})), node.type.shape);
+  }));
 }
 
 // Bytes are compared, so a bool must be stored as 0 or 1.
@@ -110,11 +122,17 @@ std::vector<Tensor> with_updates(std::vector<Tensor> results, const ir::Graph& g
 }
 
 Expectation::Expectation(const ir::Graph& graph, std::span<const Tensor> inputs)
-    : outputs_(analyse(gradient::differentiate(graph), inputs)) {
+    : outputs_(analyse(forward_part(graph), inputs)) {
+  // Differentiating spells composites out, with casts that round where the graph as written need not.
+  std::vector<Bounded> gradients;
+  if (gradient::has_requests(graph)) gradients = analyse(gradient::differentiate(graph), inputs);
   const ir::ValueMap<double> roundoffs = gradient_roundoffs(graph);
   for (const ir::Output& output : graph.outputs()) {
     if (output.role == ir::Output::Role::effect) continue;
-    if (roundoffs[output.value] > 0) admit_other_formulas(outputs_[names_.size()], roundoffs[output.value]);
+    if (roundoffs[output.value] > 0) {
+      Bounded& expected = outputs_[names_.size()] = std::move(gradients[names_.size()]);
+      admit_other_formulas(expected, roundoffs[output.value]);
+    }
     names_.push_back(output.name);
   }
 }

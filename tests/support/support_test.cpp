@@ -8,6 +8,7 @@
 #include "sinter/graph/ir/transform.hpp"
 #include "sinter/graph/ir/verify.hpp"
 #include "sinter/graph/reference/evaluate.hpp"
+#include "sinter/graph/text/text.hpp"
 #include "sinter/tests/support/comparison.hpp"
 #include "sinter/tests/support/graphs/random_graph.hpp"
 #include "sinter/tests/support/guarded_buffer.hpp"
@@ -184,6 +185,20 @@ TEST_CASE("an exact tie goes to the first index, and a near one is skipped") {
   const Tensor second = tensor_of(DType::i64, {}, {1});
   CHECK_FALSE(judge([](const auto& v) { return argmax(v); }, floats({2, 2}), second).agrees());
   CHECK(judge([](const auto& v) { return argmax(exp(v)); }, floats({2, 2}), second).skipped == 1);
+}
+
+TEST_CASE("a 16-bit composite may stay in f32 whether or not it is differentiated") {
+  const ir::Graph graph = text::parse(
+      "x = input f16[3]; s = softmax x axis=0; c = constant f16[] 0.333251953125; y = sub s c;"
+      "b = backward y x; g = gradient b x; return y, g");
+  const Tensor zeros(DType::f16, {3});
+  const Expectation expected(graph, {&zeros, 1});
+  const auto admits_result = [&](double y) {
+    return expected.compare(std::array{tensor_of(DType::f16, {3}, {y, y, y}), zeros}).agrees();
+  };
+  CHECK(admits_result(0));  // c is a third, rounded to f16
+  CHECK(admits_result(1.0 / 3 - 0.333251953125));
+  CHECK_FALSE(admits_result(0.001));
 }
 
 TEST_CASE("integers must match in every bit, and types must match") {
