@@ -95,5 +95,21 @@ TEST_CASE("an index error names the input that held the index") {
   }
 }
 
+TEST_CASE("zeros that pad a result are not what the op makes of zeros") {
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    for (const int length : {8, 16, 17, 48}) {
+      Graph graph;
+      const GraphTensor a = graph.input("a", {3, length}, dtype);
+      const GraphTensor b = graph.input("b", {length}, dtype);
+      const DType whole = dtype == DType::f32 ? DType::i32 : DType::i64;
+      const GraphTensor same = equal(graph.input("i", a.shape(), whole), graph.input("j", b.shape(), whole));
+      pad(a / b, {{1, 2}}).retrieve();
+      pad(-cast(same, whole), {{2, 1}}).retrieve();
+      pad(-cast(same, whole), {{1, 1}}).retrieve();
+      check_agreement(graph, {random_inputs(graph)}, each_target());
+    }
+  }
+}
+
 }  // namespace
 }  // namespace sinter::test

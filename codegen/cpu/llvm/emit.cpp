@@ -176,6 +176,14 @@ class Emitter {
     return is_float(from) && !is_float(to) ? ir_.CreateFreeze(result) : result;
   }
 
+  // LLVM 19 may clear lanes of a quotient by clearing those of its operands, which gives 0 / 0. The fence
+  // stops that, and becomes no instruction.
+  llvm::Value* fenced(llvm::Value* quotient) {
+    llvm::Type* type = quotient->getType();
+    return type->isVectorTy() && type->isFPOrFPVectorTy() ? ir_.CreateArithmeticFence(quotient, type)
+                                                          : quotient;
+  }
+
   llvm::Value* emit_pure(const Instruction& in) {
     const auto at = [&](std::size_t index) { return operand(in, index); };
     const DType dtype = in.operands.empty() ? in.type.dtype : operand_type(in, 0).dtype;
@@ -205,7 +213,7 @@ class Emitter {
       case Opcode::add: return binary(LlvmOp::FAdd, LlvmOp::Add, LlvmOp::Add);
       case Opcode::sub: return binary(LlvmOp::FSub, LlvmOp::Sub, LlvmOp::Sub);
       case Opcode::mul: return binary(LlvmOp::FMul, LlvmOp::Mul, LlvmOp::Mul);
-      case Opcode::div: return binary(LlvmOp::FDiv, LlvmOp::SDiv, LlvmOp::UDiv);
+      case Opcode::div: return fenced(binary(LlvmOp::FDiv, LlvmOp::SDiv, LlvmOp::UDiv));
       case Opcode::rem: return binary(LlvmOp::FRem, LlvmOp::SRem, LlvmOp::URem);
       case Opcode::fma:
         if (!processor_.has_fma) return ir_.CreateFAdd(ir_.CreateFMul(at(0), at(1)), at(2));
