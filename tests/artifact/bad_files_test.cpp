@@ -140,12 +140,10 @@ TEST_CASE("a GPU's program is refused if its runner would reach past one of its 
 
 TEST_CASE_FIXTURE(Saved, "a size may be nested 1,000 deep, and no more") {
   const auto load_nested = [&](int depth) {
-    return load_changed([&](artifact::Variant& variant) {
+    return load_changed_program([&](Program& program) {
       Dim size = 1;
       for (int level = 1; level < depth; ++level) size = make_atom(Dim::Atom::Kind::minimum, size, 1, {1, 1});
-      Program program = artifact::decode_program(variant.program.text());
       program.slot_bytes.emplace_back().push_back(size);
-      variant.program = SharedBytes(artifact::encode_program(program));
     });
   };
   CHECK_NOTHROW(load_nested(1000));

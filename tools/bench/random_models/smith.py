@@ -57,12 +57,13 @@ def replay(seed: int, graph: onnx.GraphProto) -> Model:
 
 def grow(seed: int) -> Model:
     attempts = random.Random(seed)
+    failure = "every node is turned down"
     for _ in range(20):
         try:
             with warnings.catch_warnings(action="ignore"):
                 graph = export(attempts.getrandbits(31)).graph
         except Exception as error:  # PyTorch lacks some operators for some dtypes, and says so in many ways
-            failure = error
+            failure = str(error)
             continue
         if (m := replay(seed, graph)).nodes:
             return m
