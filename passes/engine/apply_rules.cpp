@@ -43,14 +43,13 @@ void append_origins(ir::Origins& origins, const ir::Origins& more) {
 class Engine {
  public:
   Engine(ir::Graph graph, RuleIndex rules, const PassOptions& options, PassReport& report)
-      : graph_(graph),
+      : graph_(std::move(graph)),
         rules_(std::move(rules)),
         options_(options),
         report_(report),
-        budget_(rewrites_per_node * graph.size() + spare_rewrites),
-        queued_(graph.size()) {
-    for (const Value value : graph.values()) enqueue(value);
-    if (worklist_.size() == graph.size()) unchanged_ = std::move(graph);
+        budget_(rewrites_per_node * graph_.size() + spare_rewrites),
+        queued_(graph_.size()) {
+    for (std::size_t i = 0; i < graph_.size(); ++i) enqueue(static_cast<Value>(i));
   }
 
   ir::Graph run() && {
@@ -61,9 +60,9 @@ class Engine {
       if (graph_.is_live(value)) visit(value);
     }
     std::vector<Value> places;
-    ir::Graph result = unchanged_ ? std::move(*unchanged_) : std::move(graph_).finish(places);
+    ir::Graph result = std::move(graph_).finish(places);
     const auto id_of = [&](Value value) {
-      const Value place = places.empty() ? value : places[position(value)];
+      const Value place = places[position(value)];
       return place < Value{0} ? Node::no_id : result[place].id;
     };
     for (const auto& [key, reason] : declined_) {
@@ -137,7 +136,6 @@ class Engine {
 
   void commit(std::string_view rule, const std::vector<Rewriter::Replacement>& replacements,
               std::size_t first_draft) {
-    unchanged_.reset();
     queued_.resize(graph_.size());
     std::vector<Value> drafts;
     for (std::size_t i = first_draft; i < graph_.size(); ++i) drafts.push_back(static_cast<Value>(i));
@@ -177,8 +175,6 @@ class Engine {
   }
 
   EditableGraph graph_;
-  // The graph as given, until the first rewrite: it spares a copy, but would keep dead constants alive.
-  std::optional<ir::Graph> unchanged_;
   RuleIndex rules_;
   const PassOptions& options_;
   PassReport& report_;
@@ -194,9 +190,7 @@ class Engine {
 
 ir::Graph apply_rules(ir::Graph graph, std::vector<Rule> rules, const PassOptions& options,
                       PassReport& report) {
-  // In a statement of its own, so that the argument is gone before the rules run.
-  Engine engine(std::move(graph), index_by_root(rules, options), options, report);
-  return std::move(engine).run();
+  return Engine(std::move(graph), index_by_root(rules, options), options, report).run();
 }
 
 }  // namespace sinter::passes

@@ -6,7 +6,7 @@
 namespace sinter::passes {
 
 // Where three matmuls become slices of one, the heir of each is that matmul and not its slice.
-void Heirs::note(const EditableGraph& graph, ir::Value value, std::string_view rule, ir::Value result,
+void Heirs::note(EditableGraph& graph, ir::Value value, std::string_view rule, ir::Value result,
                  std::span<const ir::Value> drafts) {
   const ir::Node& node = graph[value];
   const auto likeness = [&](ir::Value other) {

@@ -9,7 +9,7 @@ namespace sinter::passes {
 class Heirs {
  public:
   // `rule` is removing `value`. It has built `drafts`, and `result` stands for the value that it matched.
-  void note(const EditableGraph& graph, ir::Value value, std::string_view rule, ir::Value result,
+  void note(EditableGraph& graph, ir::Value value, std::string_view rule, ir::Value result,
             std::span<const ir::Value> drafts);
 
   // Appends a removal for each node that had an id. `id_of` gives a live node's id in the finished graph, and

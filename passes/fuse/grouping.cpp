@@ -105,8 +105,9 @@ class Grouper {
         groups_[first]->family == Family::pointwise && has_update(first) && has_update(second);
     if (!merged || !(saves_launch || saves_traffic(*merged, first)))
       return refuse("joining them would save no pass over memory");
-    if (count_scattered_reads(*merged) >
-        count_scattered_reads(*groups_[first]) + count_scattered_reads(*groups_[second]))
+    if (const int scattered = count_scattered_reads(*merged);
+        scattered > 0 &&
+        scattered > count_scattered_reads(*groups_[first]) + count_scattered_reads(*groups_[second]))
       return refuse("in one loop nest, a read would lose its stride and go lane by lane");
     groups_[first].reset();
     groups_[second].reset();

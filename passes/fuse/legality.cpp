@@ -264,8 +264,8 @@ int count_scattered_reads(const Group& group) {
   const auto last = std::find_if(counters.rbegin(), counters.rend(),
                                  [](const Dim& counter) { return !counter.is_static(); });
   if (last == counters.rend()) return 0;
-  const Dim lane = private_counter("lane", widest_vector);
-  const Dim position = private_counter("vector", Interval::unbounded) * widest_vector + lane;
+  static const Dim lane = private_counter("lane", widest_vector);
+  static const Dim position = private_counter("vector", Interval::unbounded) * widest_vector + lane;
   return static_cast<int>(std::ranges::count_if(group.reads, [&](const Read& read) {
     return group.find(read.source) == nullptr &&
            !stride_of(replace_counters(read.offset, {*last}, {position}), *lane.symbol_name());
