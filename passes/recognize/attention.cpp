@@ -199,13 +199,14 @@ bool is_finite_mask(const Rewriter& rewrite, Value value) {
          });
 }
 
-// With finite queries and keys, a softmax is NaN only along a row of the bias that is all -inf.
+// With finite queries and keys, a softmax is NaN only along a row of the bias whose maximum is not finite.
 Value zero_blind_queries(Rewriter& rewrite, Value attention, Value bias) {
   if (bias == no_match || is_finite_mask(rewrite, bias)) return attention;
   const int rank = rewrite.type(bias).rank();
   const Value peak = rank == 0 ? bias : rewrite.make(ir::Reduce{ir::Reduction::max, {rank - 1}}, {bias});
-  const Value blind = rewrite.apply(Function::equal, {peak, rewrite.scalar_like(bias, -HUGE_VAL)});
-  return rewrite.apply(Function::where, {blind, rewrite.scalar_like(bias, 0), attention});
+  const Value size = rewrite.apply(Function::abs, {peak});
+  const Value sees = rewrite.apply(Function::less, {size, rewrite.scalar_like(bias, HUGE_VAL)});
+  return rewrite.apply(Function::where, {sees, attention, rewrite.scalar_like(bias, 0)});
 }
 
 }  // namespace

@@ -149,13 +149,16 @@ TEST_CASE("attention whose weights are cleared of NaN") {
   const std::string lowest = "z = constant f32[] 0; e = where mask z -3e38; ";
   check_rewrite_on_finite_values(recognize, products + lowest + "s = add p e" + guarded(),
                                  qkv + lowest + "y = attention q k v e; return y");
-  // The first query sees no key.
-  const std::string blinding =
-      "i = iota length=n; seen = less 0 i; r = reshape seen [n,1]; e = where r c -inf; ";
-  check_rewrite_on_finite_values(
-      recognize, products + blinding + "s = add p e" + guarded(),
-      qkv + blinding +
-          "a = attention q k v e; top = max e [1]; o = equal top -inf; y = where o 0 a; return y");
+  // Each of these makes NaN of the first query's weights.
+  for (const std::string fill : {"-inf", "inf", "nan"}) {
+    const std::string blinding =
+        "i = iota length=n; seen = less 0 i; r = reshape seen [n,1]; e = where r c " + fill + "; ";
+    const std::string cleared =
+        "a = attention q k v e; top = max e [1]; size = abs top; o = less size inf; y = where o a 0; return "
+        "y";
+    check_rewrite_on_finite_values(recognize, fmt::format("{}{}s = add p e{}", products, blinding, guarded()),
+                                   fmt::format("{}{}{}", qkv, blinding, cleared));
+  }
   check_unchanged(recognize, products + "s = add p b" + guarded("1"));
   check_unchanged(recognize, products + "s = add p b" + guarded() + ", w");
   check_unchanged(recognize, products + "s = add p b" + guarded() + ", bad");
