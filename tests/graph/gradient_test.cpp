@@ -53,6 +53,13 @@ TEST_CASE("gradients of any order are ordinary tensors") {
   }
 }
 
+TEST_CASE("a divisor's gradient does not need its square to be in range") {
+  Graph graph;
+  const GraphTensor x = given(graph, {0x1p100, 0x1p-100});
+  const GraphTensor seed = given(graph, {0x1p100, 0x1p-100});
+  CHECK(evaluated(grad(1 / x, x, seed)) == floats({-0x1p-100, -0x1p100}));
+}
+
 TEST_CASE("a request that makes no sense is refused at its line") {
   Graph graph;
   Graph other;

@@ -73,7 +73,8 @@ Contribution before_summing(Function function, const Step& step) {
     case Function::add: return g;
     case Function::sub: return first ? g : -g;
     case Function::mul: return g * step[1 - step.slot];
-    case Function::div: return first ? g / step[1] : -g * (y / x);
+    // Not -g * (y / x), whose quotient underflows once x is beyond the square root of the greatest number.
+    case Function::div: return first ? g / step[1] : -(g / x) * y;
     case Function::mod: return first ? g : -g * floor_div(step[0], x);
     case Function::rem: return first ? g : -g * round((step[0] - y) / x);
     case Function::pow: return power_gradient(step);
