@@ -210,6 +210,11 @@ TEST_CASE("a row that only fills up a block raises no index error") {
       {tensor_of(DType::f32, {3, 1}, {20, 40, 90}), tensor_of(DType::f32, {1, 3}, {40, 20, 90})});
 }
 
+TEST_CASE("GELU is finite at the largest numbers") {
+  check_pointwise([](const Operands& x) { return Operands{abs(gelu(x[0]))}; }, {vector_of({3e38, -3e38})},
+                  {vector_of({3e38, 0})});
+}
+
 TEST_CASE("a literal keeps all its digits") {
   const Tensor third = Tensor::of<float>({1}, {std::bit_cast<float>(0x3EAAAAAB)});
   check_pointwise(

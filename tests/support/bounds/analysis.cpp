@@ -12,7 +12,7 @@ namespace sinter::test {
 namespace {
 
 std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded> inputs,
-                                     const Bindings& bindings);
+                                     const Bindings& bindings, Underflow underflow);
 
 // Moves bounds as the op moves elements, by applying it to the elements' positions in `pool`. The operand at
 // `indices` is passed as it is.
@@ -69,7 +69,8 @@ std::vector<Bound> bound_composite(const Step& step) {
         graph.add({.op = ir::Input{inputs.back().value.type()}, .name = fmt::format("x{}", values.size())}));
   }
   graph.add_output("result", decompose(step.node.op, build, values));
-  return broadcast_bounds(analyse_bounded(graph, std::move(inputs), {}).front(), step.result.extents());
+  return broadcast_bounds(analyse_bounded(graph, std::move(inputs), {}, step.underflow).front(),
+                          step.result.extents());
 }
 
 // The last node of a mean of 16-bit floats, which is spelled as an f32 sum and quotient between two casts.
@@ -82,10 +83,36 @@ bool ends_half_mean(const ir::Graph& graph, const ir::Node& node) {
   return terms.is<ir::Cast>() && graph.type(terms.input(0)).dtype == node.type.dtype;
 }
 
-// A known bound holds either NaN or numbers, never both.
+// A known bound holds either NaN or numbers, never both. Attention clears the weights that its bias makes
+// NaN, but may pass on a NaN from a query.
 std::vector<Bound> bound_nan_test(const Step& step) {
   std::vector<Bound> bounds = Bounded::exactly(step.result).bounds;
-  for (std::size_t i = 0; i < bounds.size(); ++i) bounds[i].known = step[0].bounds[i].known;
+  for (std::size_t i = 0; i < bounds.size(); ++i)
+    bounds[i].known = step[0].bounds[i].known && !(step.after_nan_matmul && step[0].bounds[i].is_nan());
+  return bounds;
+}
+
+bool is_product(const ir::Node& node) { return node.is(ir::Function::mul) || node.is(ir::Function::div); }
+
+// Whether a factor of the product is a sum with a term of `erf` or `tanh`, as in GELU.
+bool has_gelu_step(const ir::Graph& graph, const ir::Node& node, bool in_sum = false, int depth = 0) {
+  constexpr int max_depth = 6;
+  if (node.is(ir::Function::erf) || node.is(ir::Function::tanh)) return in_sum;
+  const bool opens_sum = !in_sum && node.is(ir::Function::add);
+  if (depth == max_depth || !(opens_sum || is_product(node))) return false;
+  return std::ranges::any_of(node.operands, [&](ir::Value operand) {
+    return has_gelu_step(graph, graph[operand], in_sum || opens_sum, depth + 1);
+  });
+}
+
+// x * (1 + erf(x / sqrt(2))) overflows for an x that GELU itself leaves finite.
+std::vector<Bound> bound_gelu_product(const Step& step) {
+  std::vector<Bound> bounds = bound_elementwise(step);
+  const std::vector<Bound> a = broadcast_bounds(step[0], step.result.extents());
+  const std::vector<Bound> b = broadcast_bounds(step[1], step.result.extents());
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    if (a[i].is_finite() && b[i].is_finite() && !bounds[i].is_finite()) bounds[i] = Bound::unknown();
+  }
   return bounds;
 }
 
@@ -127,6 +154,7 @@ std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
   if (node.is<ir::Gather>() || node.is<ir::GatherElements>()) return bound_gather(step);
   if (node.is(ir::Function::not_equal) && node.input(0) == node.input(1)) return bound_nan_test(step);
   if (finds_extreme(graph, node)) return bound_finding_extreme(step);
+  if (node.is(ir::Function::mul) && has_gelu_step(graph, node)) return bound_gelu_product(step);
   if (node.is<ir::Elementwise>()) return bound_elementwise(step);
   if (node.is<ir::Cast>()) return bound_cast(step);
   if (node.is<ir::Reduce>()) return bound_reduction(step);
@@ -139,10 +167,11 @@ std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
 }
 
 std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded> inputs,
-                                     const Bindings& bindings) {
+                                     const Bindings& bindings, Underflow underflow) {
   const ir::ValueMap<bool> live = live_nodes(graph);
   ir::ValueMap<Bounded> results(graph);
   ir::ValueMap<bool> after_matmul(graph);
+  ir::ValueMap<bool> after_nan_matmul(graph);
   for (std::size_t i = 0; i < inputs.size(); ++i) results[graph.inputs()[i]] = std::move(inputs[i]);
   for (const ir::Value value : graph.values()) {
     const ir::Node& node = graph[value];
@@ -155,10 +184,13 @@ std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded
       tensors.push_back(results[operand].value);
       if (after_matmul[operand] || graph[operand].is<ir::MatMul>() || graph[operand].is<ir::Conv>())
         after_matmul[value] = true;
+      if (after_nan_matmul[operand] ||
+          (graph[operand].is<ir::MatMul>() && std::ranges::any_of(results[operand].bounds, &Bound::is_nan)))
+        after_nan_matmul[value] = true;
     }
     const Tensor result = reference::evaluate_node(node, tensors, bindings);
-    results[value] = {result,
-                      bound_step(graph, {node, std::move(operands), result, bindings, after_matmul[value]})};
+    results[value] = {result, bound_step(graph, {node, std::move(operands), result, bindings, underflow,
+                                                 after_matmul[value], after_nan_matmul[value]})};
   }
   std::vector<Bounded> outputs;
   outputs.reserve(graph.outputs().size());
@@ -178,11 +210,11 @@ std::vector<Bound> broadcast_bounds(const Bounded& operand, const Extents& exten
   return bounds;
 }
 
-std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs) {
+std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs, Underflow underflow) {
   const Bindings bindings = reference::bind_inputs(graph, inputs);
   std::vector<Bounded> exact(inputs.size());
   std::ranges::transform(inputs, exact.begin(), Bounded::exactly);
-  return analyse_bounded(graph, std::move(exact), bindings);
+  return analyse_bounded(graph, std::move(exact), bindings, underflow);
 }
 
 }  // namespace sinter::test

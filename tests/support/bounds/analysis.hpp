@@ -6,8 +6,12 @@
 
 namespace sinter::test {
 
+// A fused gradient follows another formula, which may keep a product that underflows in this one.
+enum class Underflow { rounds, may_be_kept };
+
 // The graph's results for `inputs`, and then its updates, from its initial state.
-std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs);
+std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs,
+                             Underflow underflow = Underflow::rounds);
 
 // One primitive node in one run.
 struct Step {
@@ -15,7 +19,9 @@ struct Step {
   std::vector<const Bounded*> operands;
   const Tensor& result;  // the reference evaluator's
   const Bindings& bindings;
-  bool after_matmul = false;  // whether a matmul leads to the node
+  Underflow underflow = Underflow::rounds;
+  bool after_matmul = false;      // whether a matmul leads to the node
+  bool after_nan_matmul = false;  // and whether one that has a NaN in its result does
 
   const Bounded& operator[](std::size_t index) const { return *operands[index]; }
   // The node's op on other operands, giving `dtype`.
