@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include "sinter/tests/passes/check_rewrite.hpp"
 
