@@ -33,6 +33,7 @@ class Recomputation {
     }
     for (const ir::Output& output : graph.outputs()) read_from_memory_[output.value] = true;
     for (std::size_t i = graph.size(); i-- > 0;) note_reads(static_cast<Value>(i));
+    for (const Value value : graph.values()) keep_rivals(graph[value]);
     for (const Value value : graph.values()) cost_[value] = cost_to_recompute(value);
   }
 
@@ -73,6 +74,15 @@ class Recomputation {
     for (const Value operand : node.operands) {
       read_[operand] = true;
       if (!in_line) read_from_memory_[operand] = true;
+    }
+  }
+
+  // A copy may round otherwise, as when its product joins an FMA. Then it would not equal its own maximum.
+  void keep_rivals(const Node& node) {
+    if (!node.is(ir::Reduction::max) && !node.is(ir::Reduction::min) && !node.is(ir::Function::equal)) return;
+    for (Value operand : node.operands) {
+      while (is_view(graph_[operand].op)) operand = graph_[operand].input(0);
+      read_from_memory_[operand] = true;
     }
   }
 
