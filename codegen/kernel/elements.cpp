@@ -50,10 +50,6 @@ Value narrow_bf16(Value value) {
   return select(is_nan(value), (bits_of(value) >> 16) | quiet, round_off(bits_of(value), 16));
 }
 
-Value round_to(Value value, DType dtype) {
-  return is_half(dtype) ? from_storage(to_storage(value, dtype), dtype) : value;
-}
-
 Value saturate(Value value, DType dtype) {
   const Tensor lowest = ir::identity_of(ir::Reduction::max, dtype);
   const Tensor highest = ir::identity_of(ir::Reduction::min, dtype);
@@ -142,6 +138,10 @@ Value to_storage(Value value, DType dtype) {
     return value.builder->operation(Opcode::to_f16, DType::u16, {value});
   if (is_half(dtype)) value = dtype == DType::f16 ? narrow_f16(value) : narrow_bf16(value);
   return convert(value, storage_dtype(dtype));
+}
+
+Value round_to(Value value, DType dtype) {
+  return is_half(dtype) ? from_storage(to_storage(value, dtype), dtype) : value;
 }
 
 Value literal(Builder& k, const Tensor& tensor) {

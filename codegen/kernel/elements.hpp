@@ -10,6 +10,8 @@ namespace sinter::kernel {
 DType storage_dtype(DType dtype);
 Value from_storage(Value stored, DType dtype);
 Value to_storage(Value value, DType dtype);
+// The element as it would come back from memory.
+Value round_to(Value value, DType dtype);
 
 // The only element of `tensor`.
 Value literal(Builder& k, const Tensor& tensor);

@@ -42,6 +42,9 @@ Value Site::element(ir::Value value, const Index& index) {
     result = from_storage(frame_->builder().load(frame_->buffer({value}), offset, lanes_), node.type.dtype);
   } else {
     result = lower(node, index);
+    // All users of a 16-bit value must see the same number, or no element of `x` might equal `max(x)`.
+    const bool is_rounded = is_view(node.op) || node.is<ir::Cast>() || node.is<ir::Constant>();
+    if (frame_->plan().uses[value] > 1 && !is_rounded) result = round_to(result, node.type.dtype);
   }
   known_.push_back({value, index, result});
   return result;
@@ -55,13 +58,15 @@ Value Site::add_element(Value addend, ir::Value value, const Index& index) {
 }
 
 void Site::provide(const fusion::Member& member, Value element) {
+  // As in `element`. Other kernels find it rounded in memory.
+  if (frame_->plan().uses[member.value] > 1 || (member.stored && frame_->group().members.size() > 1))
+    element = round_to(element, frame_->graph().type(member.value).dtype);
   known_.push_back({member.value, std::nullopt, element});
 }
 
 Value Site::compute(const fusion::Member& member, const Index& point) {
-  const Value result = lower(frame_->graph()[member.value], frame_->index_of(member, point));
-  provide(member, result);
-  return result;
+  provide(member, lower(frame_->graph()[member.value], frame_->index_of(member, point)));
+  return known_.back().element;
 }
 
 void Site::store(const fusion::Member& member, const Index& point) {

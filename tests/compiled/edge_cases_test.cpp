@@ -1,6 +1,7 @@
 // Kinds of fault that graph compilers are known for, each against values worked out by hand, in every way.
 #include <bit>
 
+#include "sinter/graph/gradient.hpp"
 #include "sinter/tests/compiled/agreement.hpp"
 
 namespace sinter::test {
@@ -208,6 +209,34 @@ TEST_CASE("a row that only fills up a block raises no index error") {
       {tensor_of(DType::f32, {3, 3}, {1, 9, 2, 8, 3, 4, 5, 6, 7}),
        tensor_of(DType::f32, {3, 3}, {10, 20, 30, 40, 50, 60, 70, 80, 90})},
       {tensor_of(DType::f32, {3, 1}, {20, 40, 90}), tensor_of(DType::f32, {1, 3}, {40, 20, 90})});
+}
+
+TEST_CASE("a 16-bit value that two kernels compute equals its own maximum") {
+  const std::array expected{tensor_of(DType::boolean, {2, 4}, {0, 0, 0, 1, 0, 0, 0, 1})};
+  for (const DType dtype : {DType::f16, DType::bf16}) {
+    Graph graph;
+    // A symbolic length keeps the ramp from being folded.
+    const GraphTensor x = graph.input("x", {graph.dim("m"), graph.dim("n")}, dtype);
+    const GraphTensor ramp = cast(graph.iota(x.dim(1)), dtype) * 0.3;
+    equal(minimum(x, max(ramp)), ramp).retrieve("y");
+    const Trial trial{{tensor_of(dtype, {2, 4}, std::vector(8, 1.0))}, Expectation(expected, 0)};
+    const Comparison result = compare_ways(graph.ir(), {&trial, 1}, all_ways());
+    CHECK_MESSAGE(result.agrees(), result.faults);
+  }
+}
+
+TEST_CASE("a maximum's gradient finds its element, though another kernel computes that again") {
+  const auto reached = [](const Operands& x) {
+    const GraphTensor product = x[0] * 0.7;
+    const GraphTensor loss = square(sum(max(product + x[1], 1)));
+    return Operands{cast(grad(loss, x[1]) > 0, DType::f32), cast(sum(product, 1) > 0, DType::f32)};
+  };
+  for (const DType dtype : {DType::f16, DType::bf16, DType::f32}) {
+    check_values(reached,
+                 {tensor_of(dtype, {2, 3}, {1, 5, 2, 7, 2, 1}),
+                  tensor_of(dtype, {2, 3}, {0.3, 0.7, 0.1, 0.9, 0.2, 0.1})},
+                 {tensor_of(DType::f32, {2, 3}, {0, 1, 0, 1, 0, 0}), vector_of({1, 1})});
+  }
 }
 
 TEST_CASE("GELU is finite at the largest numbers") {
