@@ -62,13 +62,17 @@ def measure(sinter: Path, lines: Iterator[str]) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench/run scale", description=__doc__)
     parser.add_argument("--nodes", type=int, default=100_000, metavar="N", help="default: %(default)s")
+    parser.add_argument("--rounds", type=int, default=3, metavar="N", help="default: %(default)s")
     add_build_option(parser)
     arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
     sinter = built_program(arguments.build, "sinter")
     sizes = (arguments.nodes // 10, arguments.nodes)
     rows = []
     for title, graph in GRAPHS.items():
-        (few, _), (many, memory) = (measure(sinter, graph(nodes)) for nodes in sizes)
+        rounds = [[measure(sinter, graph(nodes)) for nodes in sizes] for _ in range(arguments.rounds)]
+        (few, _), (many, memory) = map(min, zip(*rounds, strict=True))
         rows.append([title, figure(few), figure(many), figure(many / few), figure(memory)])
     print(table(["Graph", *(f"{nodes:,} nodes, s" for nodes in sizes), "Ratio", "Peak memory, MiB"], rows))
 
