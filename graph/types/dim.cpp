@@ -22,6 +22,13 @@ std::strong_ordering compare_factors(const Term& a, const Term& b) {
   return std::strong_ordering::equal;
 }
 
+// Unlike a braced list, this does not copy the term.
+Dim only_term(Term term) {
+  std::vector<Term> terms;
+  terms.push_back(std::move(term));
+  return Dim::from_terms(std::move(terms), 0);
+}
+
 Dim make_symbol(std::string name, std::optional<Dim> limit, Interval bounds) {
   const std::size_t hash = std::hash<std::string>{}(name);
   return as_dim(std::make_shared<const Dim::Atom>(Dim::Atom{.kind = Kind::symbol,
@@ -151,9 +158,9 @@ Dim make_atom(Kind kind, Dim left, Dim right, Interval bounds) {
       .kind = kind, .left = std::move(left), .right = std::move(right), .bounds = bounds, .hash = hash}));
 }
 
-Dim as_dim(const AtomRef& atom) { return as_dim(Term{1, {atom}}); }
+Dim as_dim(const AtomRef& atom) { return only_term({1, {atom}}); }
 
-Dim as_dim(const Term& term) { return Dim::from_terms({term}, 0); }
+Dim as_dim(const Term& term) { return only_term(term); }
 
 const Dim::Atom* as_atom(const Dim& dim) {
   if (dim.constant() != 0 || dim.terms().size() != 1) return nullptr;
@@ -163,19 +170,19 @@ const Dim::Atom* as_atom(const Dim& dim) {
 
 Dim Dim::from_terms(std::vector<Term> terms, std::int64_t constant) {
   std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
-  std::vector<Term> merged;
+  Term* first_alike = nullptr;
   for (Term& term : terms) {
     if (term.factors.empty()) {
-      constant = checked_add(constant, term.coefficient);
-    } else if (!merged.empty() && compare_factors(merged.back(), term) == 0) {
-      merged.back().coefficient = checked_add(merged.back().coefficient, term.coefficient);
+      constant = checked_add(constant, std::exchange(term.coefficient, 0));
+    } else if (first_alike != nullptr && compare_factors(*first_alike, term) == 0) {
+      first_alike->coefficient = checked_add(first_alike->coefficient, std::exchange(term.coefficient, 0));
     } else {
-      merged.push_back(std::move(term));
+      first_alike = &term;
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
   Dim result = constant;
-  if (!merged.empty()) result.terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
+  if (!terms.empty()) result.terms_ = std::make_shared<const std::vector<Term>>(std::move(terms));
   return result;
 }
 
@@ -247,14 +254,16 @@ Dim operator*(const Dim& a, const Dim& b) {
   if (b == 1) return a;
   std::vector<Term> terms;
   for (const Term& x : a.terms()) {
-    terms.push_back({checked_multiply(x.coefficient, b.constant_), x.factors});
+    if (b.constant_ != 0) terms.push_back({checked_multiply(x.coefficient, b.constant_), x.factors});
     for (const Term& y : b.terms()) {
       Term& product = terms.emplace_back(Term{checked_multiply(x.coefficient, y.coefficient), {}});
       std::ranges::merge(x.factors, y.factors, std::back_inserter(product.factors),
                          [](const AtomRef& p, const AtomRef& q) { return compare(p, q) < 0; });
     }
   }
-  for (const Term& y : b.terms()) terms.push_back({checked_multiply(y.coefficient, a.constant_), y.factors});
+  for (const Term& y : b.terms()) {
+    if (a.constant_ != 0) terms.push_back({checked_multiply(y.coefficient, a.constant_), y.factors});
+  }
   return Dim::from_terms(std::move(terms), checked_multiply(a.constant_, b.constant_));
 }
 

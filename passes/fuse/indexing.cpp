@@ -11,8 +11,9 @@ Dim private_counter(std::string_view name, const Dim& extent) {
 
 Index counters_over(const Shape& shape, std::string_view prefix) {
   Index counters;
+  counters.reserve(shape.size());
   for (const Dim& extent : shape)
-    counters.push_back(private_counter(fmt::format("{}{}", prefix, counters.size()), extent));
+    counters.push_back(private_counter(std::string(prefix) + std::to_string(counters.size()), extent));
   return counters;
 }
 
