@@ -58,8 +58,8 @@ Value Site::add_element(Value addend, ir::Value value, const Index& index) {
 }
 
 void Site::provide(const fusion::Member& member, Value element) {
-  // As in `element`. Other kernels find it rounded in memory.
-  if (frame_->plan().uses[member.value] > 1 || (member.stored && frame_->group().members.size() > 1))
+  // The kernel's other members must see the number that a store gives to other kernels.
+  if (frame_->group().members.size() > 1 && (member.stored || frame_->plan().uses[member.value] > 1))
     element = round_to(element, frame_->graph().type(member.value).dtype);
   known_.push_back({member.value, std::nullopt, element});
 }
