@@ -177,16 +177,20 @@ GraphTensor Grower::look_up(const GraphTensor& operand) {
 }
 
 GraphTensor Grower::reduce(const GraphTensor& operand) {
-  const GraphTensor x = with_rank(as_number(operand), 1);
+  GraphTensor x = with_rank(as_number(operand), 1);
   std::vector<int> axes;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (random_.one_in(3)) axes.push_back(axis);
   }
   if (axes.empty()) axes.push_back(random_.below(x.rank()));
-  auto* reduction = random_.pick<decltype(&sum)>({sum, sum, sum, mean, mean, prod, max, min, argmax, argmin});
+  using Reducer = decltype(&sum);
+  auto* reduction = random_.pick<Reducer>({sum, sum, sum, mean, mean, prod, max, min, argmax, argmin});
   const bool may_be_empty = std::ranges::any_of(axes, [&](int axis) { return x.dim(axis).bounds().low < 1; });
   if (reduction == mean && !is_float(x.dtype())) reduction = sum;
   if ((reduction == argmax || reduction == argmin) && may_be_empty) reduction = sum;
+  // An extreme's gradient seeks an equal element, which a second rounding of the product would hide.
+  if ((reduction == Reducer{max} || reduction == Reducer{min}) && is_float(x.dtype()) && random_.one_in(2))
+    x = inner(x * 0.7) + leaves_.any(x.shape(), x.dtype());
   const bool keep_dims = random_.one_in(2);
   const GraphTensor result = reduction(x, axes, keep_dims, Location::current());
   return keep_dims && random_.one_in(2) ? x - cast(result, x.dtype()) : result;
