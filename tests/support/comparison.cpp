@@ -125,8 +125,7 @@ Expectation::Expectation(const ir::Graph& graph, std::span<const Tensor> inputs)
     : outputs_(analyse(forward_part(graph), inputs)) {
   // Differentiating spells composites out, with casts that round where the graph as written need not.
   std::vector<Bounded> gradients;
-  if (gradient::has_requests(graph))
-    gradients = analyse(gradient::differentiate(graph), inputs, Underflow::may_be_kept);
+  if (gradient::has_requests(graph)) gradients = analyse(gradient::differentiate(graph), inputs);
   const ir::ValueMap<double> roundoffs = gradient_roundoffs(graph);
   for (const ir::Output& output : graph.outputs()) {
     if (output.role == ir::Output::Role::effect) continue;

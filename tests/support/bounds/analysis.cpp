@@ -12,7 +12,7 @@ namespace sinter::test {
 namespace {
 
 std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded> inputs,
-                                     const Bindings& bindings, Underflow underflow);
+                                     const Bindings& bindings);
 
 // Moves bounds as the op moves elements, by applying it to the elements' positions in `pool`. The operand at
 // `indices` is passed as it is.
@@ -69,8 +69,7 @@ std::vector<Bound> bound_composite(const Step& step) {
         graph.add({.op = ir::Input{inputs.back().value.type()}, .name = fmt::format("x{}", values.size())}));
   }
   graph.add_output("result", decompose(step.node.op, build, values));
-  return broadcast_bounds(analyse_bounded(graph, std::move(inputs), {}, step.underflow).front(),
-                          step.result.extents());
+  return broadcast_bounds(analyse_bounded(graph, std::move(inputs), {}).front(), step.result.extents());
 }
 
 // The last node of a mean of 16-bit floats, which is spelled as an f32 sum and quotient between two casts.
@@ -83,12 +82,19 @@ bool ends_half_mean(const ir::Graph& graph, const ir::Node& node) {
   return terms.is<ir::Cast>() && graph.type(terms.input(0)).dtype == node.type.dtype;
 }
 
+// Whether the node gives the result of a softmax, which may be spelled out.
+bool gives_weights(const ir::Graph& graph, const ir::Node& node) {
+  if (is_view(node.op) || node.is<ir::Cast>()) return gives_weights(graph, graph[node.input(0)]);
+  return node.is<ir::Softmax>() || (node.is(ir::Function::div) && graph[node.input(0)].is(ir::Function::exp));
+}
+
 // A known bound holds either NaN or numbers, never both. Attention clears the weights that its bias makes
 // NaN, but may pass on a NaN from a query.
-std::vector<Bound> bound_nan_test(const Step& step) {
+std::vector<Bound> bound_nan_test(const ir::Graph& graph, const Step& step) {
+  const bool may_pass_nan = step.after_nan_matmul && gives_weights(graph, graph[step.node.input(0)]);
   std::vector<Bound> bounds = Bounded::exactly(step.result).bounds;
   for (std::size_t i = 0; i < bounds.size(); ++i)
-    bounds[i].known = step[0].bounds[i].known && !(step.after_nan_matmul && step[0].bounds[i].is_nan());
+    bounds[i].known = step[0].bounds[i].known && !(may_pass_nan && step[0].bounds[i].is_nan());
   return bounds;
 }
 
@@ -152,7 +158,7 @@ std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
   if (ends_half_mean(graph, node)) return all_held_in(step[0].bounds, node.type.dtype);
   if (is_view(node.op) || node.is<ir::Concat>() || node.is<ir::Pad>()) return bound_movement(step);
   if (node.is<ir::Gather>() || node.is<ir::GatherElements>()) return bound_gather(step);
-  if (node.is(ir::Function::not_equal) && node.input(0) == node.input(1)) return bound_nan_test(step);
+  if (node.is(ir::Function::not_equal) && node.input(0) == node.input(1)) return bound_nan_test(graph, step);
   if (finds_extreme(graph, node)) return bound_finding_extreme(step);
   if (node.is(ir::Function::mul) && has_gelu_step(graph, node)) return bound_gelu_product(step);
   if (node.is<ir::Elementwise>()) return bound_elementwise(step);
@@ -167,7 +173,7 @@ std::vector<Bound> bound_step(const ir::Graph& graph, const Step& step) {
 }
 
 std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded> inputs,
-                                     const Bindings& bindings, Underflow underflow) {
+                                     const Bindings& bindings) {
   const ir::ValueMap<bool> live = live_nodes(graph);
   ir::ValueMap<Bounded> results(graph);
   ir::ValueMap<bool> after_matmul(graph);
@@ -189,7 +195,7 @@ std::vector<Bounded> analyse_bounded(const ir::Graph& graph, std::vector<Bounded
         after_nan_matmul[value] = true;
     }
     const Tensor result = reference::evaluate_node(node, tensors, bindings);
-    results[value] = {result, bound_step(graph, {node, std::move(operands), result, bindings, underflow,
+    results[value] = {result, bound_step(graph, {node, std::move(operands), result, bindings,
                                                  after_matmul[value], after_nan_matmul[value]})};
   }
   std::vector<Bounded> outputs;
@@ -210,11 +216,11 @@ std::vector<Bound> broadcast_bounds(const Bounded& operand, const Extents& exten
   return bounds;
 }
 
-std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs, Underflow underflow) {
+std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs) {
   const Bindings bindings = reference::bind_inputs(graph, inputs);
   std::vector<Bounded> exact(inputs.size());
   std::ranges::transform(inputs, exact.begin(), Bounded::exactly);
-  return analyse_bounded(graph, std::move(exact), bindings, underflow);
+  return analyse_bounded(graph, std::move(exact), bindings);
 }
 
 }  // namespace sinter::test

@@ -6,12 +6,8 @@
 
 namespace sinter::test {
 
-// A fused gradient follows another formula, which may keep a product that underflows in this one.
-enum class Underflow { rounds, may_be_kept };
-
 // The graph's results for `inputs`, and then its updates, from its initial state.
-std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs,
-                             Underflow underflow = Underflow::rounds);
+std::vector<Bounded> analyse(const ir::Graph& graph, std::span<const Tensor> inputs);
 
 // One primitive node in one run.
 struct Step {
@@ -19,7 +15,6 @@ struct Step {
   std::vector<const Bounded*> operands;
   const Tensor& result;  // the reference evaluator's
   const Bindings& bindings;
-  Underflow underflow = Underflow::rounds;
   bool after_matmul = false;      // whether a matmul leads to the node
   bool after_nan_matmul = false;  // and whether one that has a NaN in its result does
 

@@ -190,17 +190,12 @@ std::vector<Bound> bound_on_floats(const Step& step, Function function) {
 
   const DType dtype = step[0].value.dtype();
   const FloatRule rule(function, dtype, step.operands.front() == step.operands.back());
-  const bool may_keep =
-      step.underflow == Underflow::may_be_kept && (function == Function::mul || function == Function::div);
-  const double kept_below = may_keep ? Precision(arithmetic_dtype(dtype)).least_normal : 0;
   std::vector<Bound> bounds(a.size());
   for (std::size_t i = 0; i < bounds.size(); ++i) {
     const auto at = [&](const Tensor& values) { return values.data<double>()[i]; };
     Element element{a[i], b[i], Bound::exactly(at(corners[0])), at(corners[0]) <= at(corners[1])};
     for (const Tensor& values : corners) element.corners = hull(element.corners, Bound::exactly(at(values)));
-    const Bound unrounded = rule(element);
-    bounds[i] = held_in(unrounded, dtype);
-    if (unrounded.magnitude() < kept_below) bounds[i] = hull(bounds[i], unrounded);
+    bounds[i] = held_in(rule(element), dtype);
   }
   return bounds;
 }
