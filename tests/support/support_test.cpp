@@ -94,6 +94,17 @@ TEST_CASE("a product may go into a sum unrounded") {
   CHECK_FALSE(judge(formula, x, floats({1e-6})).agrees());
 }
 
+TEST_CASE("a bound that spans a function's domain does not ask for NaN") {
+  for (const Formula& function :
+       std::vector<Formula>{[](const auto& v) { return asin(v); }, [](const auto& v) { return acos(v); },
+                            [](const auto& v) { return atanh(v); }}) {
+    const Formula formula = [&](const auto& v) { return function((v * v - (1 + 0x1p-11)) * 1e9); };
+    const Tensor x = floats({1 + 0x1p-12});
+    CHECK(admits(formula, formula, x));
+    CHECK_FALSE(judge(function, floats({2}), floats({0})).agrees());
+  }
+}
+
 TEST_CASE("a sum may take any order, but may not lose a term") {
   const Formula formula = [](const auto& v) { return sum(v, 0, true); };
   const Tensor x = Random(1).tensor(DType::f32, {1000});

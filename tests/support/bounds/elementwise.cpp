@@ -70,19 +70,20 @@ class FloatRule {
       case Function::atan2: return only_if(!x.a.has_both_signs() || x.b.low > 0, approximated(x.corners));
       case Function::cosh:
         return approximated(x.a.has_both_signs() ? hull(x.corners, Bound::exactly(1)) : x.corners);
+      // Both ends may lie outside the domain, with all of it between them.
+      case Function::asin:
+      case Function::acos:
+      case Function::atanh: return only_if(!(x.a.low < -1 && x.a.high > 1), approximated(x.corners));
       case Function::exp:
       case Function::exp2:
       case Function::expm1:
       case Function::log:
       case Function::log2:
       case Function::log1p:
-      case Function::asin:
-      case Function::acos:
       case Function::atan:
       case Function::sinh:
       case Function::asinh:
       case Function::acosh:
-      case Function::atanh:
       case Function::tanh:
       case Function::sigmoid:
       case Function::erf: return approximated(x.corners);
