@@ -73,7 +73,7 @@ class FloatRule {
       // Both ends may lie outside the domain, with all of it between them.
       case Function::asin:
       case Function::acos:
-      case Function::atanh: return only_if(!(x.a.low < -1 && x.a.high > 1), approximated(x.corners));
+      case Function::atanh: return x.a.low < -1 && x.a.high > 1 ? Bound::unknown() : approximated(x.corners);
       case Function::exp:
       case Function::exp2:
       case Function::expm1:
